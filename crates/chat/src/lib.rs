@@ -1,0 +1,1 @@
+//! attain's bridges to Discord and Weixin.

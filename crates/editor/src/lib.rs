@@ -1,0 +1,1 @@
+//! attain as an agent for editors, over the Agent Client Protocol.

@@ -1,0 +1,1 @@
+//! attain's child processes and their sandbox.

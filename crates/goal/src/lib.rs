@@ -1,0 +1,1 @@
+//! attain's goal engine: every decision of the loop, without I/O.

@@ -1,0 +1,1 @@
+//! attain's judge: asks a model whether a goal holds.

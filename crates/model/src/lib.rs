@@ -1,0 +1,1 @@
+//! attain's client for model providers.

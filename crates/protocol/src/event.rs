@@ -1,0 +1,231 @@
+//! The events of a session's log. All state is a fold over them.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    ApprovalRequest, Audit, Briefing, Budgets, CommandResult, Commit, Decision, Evaluation, GoalSpec, GoalStatus, Job,
+    Judgement, Loop, Needs, NoAnswer, Prompt, Reply, Reservation, Scan, Settings, Shortfall, Spend, Ticket, Timestamp,
+    ToolCall, ToolResult, ToolStatus, TreeId, Wait,
+};
+
+/// A position in a session's log. The first event is 1, so 0 is "before everything".
+pub type Seq = u64;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    #[serde(flatten)]
+    pub event: Event,
+    pub seq: Seq,
+    pub at: Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Event {
+    SessionStarted {
+        folder: PathBuf,
+        settings: Settings,
+    },
+    SettingsChanged {
+        settings: Settings,
+    },
+    /// A line for the user. It never reaches a model.
+    Notice {
+        text: String,
+    },
+    /// Nothing is left to do. This ends the stream of a turn, and of all a goal's turns.
+    Idle,
+
+    GoalSet {
+        spec: Box<GoalSpec>,
+    },
+    GoalEdited {
+        spec: Box<GoalSpec>,
+    },
+    GoalResumed {
+        budgets: Budgets,
+    },
+    /// Whatever runs must end. `goal_stopped` follows, if a goal was active.
+    Halted {
+        by: Halt,
+    },
+    GoalStopped(Box<GoalStatus>),
+
+    /// A message waits for the next run or safe point.
+    Queued(Prompt),
+    /// A run begins with all that was queued, and with the goal's directive.
+    RunStarted {
+        prompts: Vec<Prompt>,
+        context: Context,
+    },
+    /// All that was queued enters the run at a safe point.
+    Steered {
+        prompts: Vec<Prompt>,
+    },
+    Replied(Reply),
+    ToolStarted(ToolCall),
+    ToolEnded(ToolResult),
+    /// A keyword of the goal appeared in a command's output.
+    KeywordSeen {
+        keyword: String,
+    },
+    RunEnded {
+        end: RunEnd,
+    },
+
+    /// The workspace before a run, taken where the last scan may be out of date. `head` is git's.
+    Checkpointed {
+        tree: TreeId,
+        head: Option<String>,
+    },
+    /// The workspace after a run, or after anything else that may have changed it.
+    Scanned(Scan),
+    /// What git shows of the goal's work, looked up as it stops.
+    Surveyed {
+        commits: Vec<Commit>,
+        notes: Vec<String>,
+    },
+    Checked {
+        ticket: Ticket,
+        results: Vec<CommandResult>,
+    },
+    Judged {
+        ticket: Ticket,
+        judgement: Judgement,
+    },
+    Scoped {
+        ticket: Ticket,
+        needs: Needs,
+    },
+    Confirmed {
+        ticket: Ticket,
+        result: CommandResult,
+    },
+    Audited {
+        ticket: Ticket,
+        audit: Audit,
+    },
+    /// A judge, scope question or audit gave nothing usable.
+    Unanswered {
+        ticket: Ticket,
+        why: NoAnswer,
+    },
+    /// The judge's request missed the provider's cache, so later ones go standalone.
+    CacheMissed {
+        notice: String,
+    },
+    Evaluated(Evaluation),
+
+    Reserved(Reservation),
+    Spent(Spend),
+    /// A request will be tried again.
+    Waiting(Wait),
+
+    /// The built-in agent's system prompt and tools, fixed until the conversation is cleared.
+    Briefed(Briefing),
+    /// An outside agent's own name for this conversation, by which it can be reopened.
+    AgentSessionOpened {
+        id: String,
+    },
+    /// Tool output from before the last run becomes stubs.
+    Folded,
+    /// This text replaces all but the last `kept` messages.
+    Summarised {
+        summary: String,
+        kept: usize,
+    },
+    /// `/clear`: a new conversation.
+    ConversationCleared,
+    /// The user asked for work that is no turn.
+    ErrandAsked {
+        errand: Errand,
+    },
+    /// The errand ended. A draft brings a `/goal` command for the user to approve.
+    ErrandEnded {
+        proposal: Option<String>,
+    },
+    /// Files and conversation went back to before the run that started at `from`. The trees are the files just
+    /// before and after that.
+    Undone {
+        from: Seq,
+        before: TreeId,
+        after: TreeId,
+    },
+    /// The latest undo was taken back.
+    Redone,
+
+    JobStarted(Job),
+    /// `report` is queued for the agent. It is `None` where the agent has the result already.
+    JobEnded {
+        id: u32,
+        status: ToolStatus,
+        report: Option<String>,
+    },
+    ApprovalAsked(ApprovalRequest),
+    ApprovalGiven {
+        request: u64,
+        decision: Decision,
+    },
+    /// The Stop hooks ran. `block` is their reason for the agent to go on.
+    HooksRan {
+        block: Option<String>,
+    },
+    LoopSet(Loop),
+    LoopFired {
+        id: u32,
+    },
+    LoopsCleared,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Halt {
+    /// Esc, `/goal pause` or an undo.
+    Pause,
+    /// `/goal clear` or `/clear`.
+    Clear,
+    /// Another goal takes this one's place.
+    Replace,
+    /// The process is ending: by a signal, or because its screen was closed.
+    Close,
+    /// The process died; this is written by the next one to open the session.
+    Crash,
+}
+
+/// What a run starts from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Context {
+    History,
+    /// Its prompts alone.
+    Fresh,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RunEnd {
+    /// The agent stopped calling tools. This is a turn.
+    Finished,
+    /// It kept repeating itself, or made too many model calls. This is a turn too.
+    Spinning,
+    Interrupted,
+    OutOfBudget(Shortfall),
+    Failed(String),
+}
+
+impl RunEnd {
+    pub fn is_turn(&self) -> bool {
+        matches!(self, Self::Finished | Self::Spinning)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Errand {
+    /// Summarise the conversation.
+    Compact,
+    /// Propose a checkable goal for this wish.
+    Draft(String),
+}

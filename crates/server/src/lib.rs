@@ -1,0 +1,1 @@
+//! attain's HTTP API and web interface.

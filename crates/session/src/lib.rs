@@ -1,0 +1,1 @@
+//! attain's sessions: the one API that every front end uses.

@@ -1,0 +1,1 @@
+//! attain's snapshots of a workspace.

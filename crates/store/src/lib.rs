@@ -1,0 +1,1 @@
+//! attain's event log in SQLite.

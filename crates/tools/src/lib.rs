@@ -1,0 +1,1 @@
+//! The tools of attain's built-in agent.

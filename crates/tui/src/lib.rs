@@ -1,0 +1,1 @@
+//! attain's terminal interface.
