@@ -58,7 +58,7 @@ pub fn seconds(text: &str) -> Result<u64, String> {
 pub fn show_tokens(tokens: u64) -> String {
     let (amount, unit) = match tokens {
         ..1_000 => return tokens.to_string(),
-        ..999_950 => (tokens as f64 / 1e3, "k"),
+        1_000..999_950 => (tokens as f64 / 1e3, "k"),
         _ => (tokens as f64 / 1e6, "M"),
     };
     format!("{}{unit}", format!("{amount:.1}").trim_end_matches(".0"))
@@ -72,8 +72,8 @@ pub fn show_dollars(dollars: f64) -> String {
 pub fn show_seconds(seconds: u64) -> String {
     let (large, small) = match seconds {
         ..60 => return format!("{seconds}s"),
-        ..3_600 => ((seconds / 60, 'm'), (seconds % 60, 's')),
-        ..86_400 => ((seconds / 3_600, 'h'), (seconds / 60 % 60, 'm')),
+        60..3_600 => ((seconds / 60, 'm'), (seconds % 60, 's')),
+        3_600..86_400 => ((seconds / 3_600, 'h'), (seconds / 60 % 60, 'm')),
         _ => ((seconds / 86_400, 'd'), (seconds / 3_600 % 24, 'h')),
     };
     match small.0 {
