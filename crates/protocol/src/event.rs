@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     ApprovalRequest, Audit, Briefing, Budgets, CommandResult, Commit, Decision, Evaluation, GoalSpec, GoalStatus, Job,
-    Judgement, Loop, Needs, NoAnswer, Prompt, Reply, Reservation, Scan, Settings, Shortfall, Spend, Ticket, Timestamp,
-    ToolCall, ToolResult, ToolStatus, TreeId, Wait,
+    Judgement, Loop, Needs, NoAnswer, Prompt, Purpose, Reply, Reservation, Scan, Settings, Shortfall, Spend, Ticket,
+    Timestamp, ToolCall, ToolResult, ToolStatus, TreeId, Wait,
 };
 
 /// A position in a session's log. The first event is 1, so 0 is "before everything".
@@ -82,6 +82,9 @@ pub enum Event {
     },
     /// The workspace after a run, or after anything else that may have changed it.
     Scanned(Scan),
+    ScanFailed {
+        cause: String,
+    },
     /// What git shows of the goal's work, looked up as it stops.
     Surveyed {
         commits: Vec<Commit>,
@@ -110,6 +113,7 @@ pub enum Event {
     /// A judge, scope question or audit gave nothing usable.
     Unanswered {
         ticket: Ticket,
+        question: Purpose,
         why: NoAnswer,
     },
     /// The judge's request missed the provider's cache, so later ones go standalone.
@@ -163,6 +167,8 @@ pub enum Event {
         status: ToolStatus,
         report: Option<String>,
     },
+    /// The awaited jobs have run for long, so the agent is woken, once.
+    JobsOverdue,
     ApprovalAsked(ApprovalRequest),
     ApprovalGiven {
         request: u64,

@@ -68,11 +68,12 @@ impl Event {
             }
             Self::RunEnded { end: RunEnd::Interrupted } => line(Tone::Quiet, "Run interrupted".into()),
             Self::RunEnded { end: RunEnd::Failed(cause) } => line(Tone::Bad, format!("Run failed: {cause}")),
+            Self::ScanFailed { cause } => line(Tone::Bad, format!("Cannot take a snapshot: {cause}")),
             Self::Checked { results, .. } => ran("Check", results),
             Self::Confirmed { result, .. } => ran("Confirming command", std::slice::from_ref(result)),
             Self::Audited { audit: Audit::Upheld, .. } => line(Tone::Good, "The audit found nothing".into()),
-            Self::Unanswered { why: NoAnswer::Malformed(why), .. } => {
-                line(Tone::Warning, format!("The judge's answer was not usable: {why}"))
+            Self::Unanswered { question, why: NoAnswer::Malformed(why), .. } => {
+                line(Tone::Warning, format!("The {question} answer was not usable: {why}"))
             }
             // The other verdicts stop the goal, which says the same.
             Self::Evaluated(evaluation) if evaluation.verdict == Verdict::NotMet => {
