@@ -1,0 +1,93 @@
+//! What any process may ask of the store.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use attain_protocol::text::one_line;
+use attain_protocol::{Record, Seq, SessionId, SessionSummary};
+use rusqlite::{OptionalExtension, params};
+
+use crate::StoreError;
+use crate::database::{Database, json, make_private_folder, signed};
+
+/// The sessions of one data folder. Clones share a connection.
+#[derive(Clone)]
+pub struct Store {
+    database: Arc<Database>,
+    /// Canonical, so that each lock has one name.
+    sessions: PathBuf,
+}
+
+impl Store {
+    pub fn open(data: &Path) -> Result<Self, StoreError> {
+        make_private_folder(data)?;
+        let data = data.canonicalize().map_err(|cause| StoreError::io(data, cause))?;
+        Ok(Self { database: Arc::new(Database::open(&data)?), sessions: data.join("sessions") })
+    }
+
+    /// The one session whose id starts with `prefix`.
+    pub fn find(&self, prefix: &str) -> Result<SessionId, StoreError> {
+        let start = prefix.trim().to_ascii_lowercase();
+        let query = "SELECT id FROM sessions WHERE id >= ?1 AND id < ?1 || '~' AND ?1 != '' ORDER BY id LIMIT 2";
+        let ids: Vec<SessionId> = self
+            .database
+            .read(|db| db.prepare(query)?.query_map([&start], |row| row.get(0).map(SessionId))?.collect())?;
+        let mut ids = ids.into_iter();
+        match (ids.next(), ids.next()) {
+            (None, _) => Err(not_found(prefix)),
+            (Some(first), Some(second)) => Err(StoreError::Ambiguous { prefix: start, first, second }),
+            (Some(id), None) => Ok(id),
+        }
+    }
+
+    pub fn summary(&self, id: &SessionId) -> Result<SessionSummary, StoreError> {
+        let query = "SELECT summary FROM sessions WHERE id = ?";
+        let summary = self.database.read(|db| db.prepare_cached(query)?.query_one([&id.0], json).optional())?;
+        summary.ok_or_else(|| not_found(&id.0))
+    }
+
+    /// The sessions of one folder or of all, the latest updated first.
+    pub fn sessions(&self, folder: Option<&Path>, limit: usize) -> Result<Vec<SessionSummary>, StoreError> {
+        let query = match folder {
+            Some(_) => "SELECT summary FROM sessions WHERE folder = ?1 ORDER BY updated DESC, rowid DESC LIMIT ?2",
+            None => "SELECT summary FROM sessions ORDER BY updated DESC, rowid DESC LIMIT ?2",
+        };
+        let params = params![folder.map(|folder| folder.as_os_str().as_bytes()), signed(limit)];
+        self.database.read(|db| db.prepare_cached(query)?.query_map(params, json)?.collect())
+    }
+
+    /// At most `limit` records that follow position `after`, in order.
+    pub fn records(&self, id: &SessionId, after: Seq, limit: usize) -> Result<Vec<Record>, StoreError> {
+        let query = "SELECT record FROM events WHERE session = ? AND seq > ? ORDER BY seq LIMIT ?";
+        let params = params![id.0, signed(after), signed(limit)];
+        self.database.read(|db| db.prepare_cached(query)?.query_map(params, json)?.collect())
+    }
+
+    /// The position of the last record, or 0.
+    pub fn last_seq(&self, id: &SessionId) -> Result<Seq, StoreError> {
+        let query = "SELECT coalesce(max(seq), 0) FROM events WHERE session = ?";
+        self.database.read(|db| db.prepare_cached(query)?.query_one([&id.0], |row| row.get(0).map(i64::cast_unsigned)))
+    }
+
+    /// The session's own folder. Whatever the id holds, it lies in the data folder.
+    pub fn folder(&self, id: &SessionId) -> PathBuf {
+        self.sessions.join(id.0.replace(|c: char| !c.is_ascii_alphanumeric(), "_"))
+    }
+
+    pub(crate) fn lock_path(&self, id: &SessionId) -> PathBuf {
+        self.folder(id).join("lock")
+    }
+
+    pub(crate) fn bell_path(&self, id: &SessionId) -> PathBuf {
+        self.folder(id).join("bell")
+    }
+
+    pub(crate) fn database(&self) -> &Database {
+        &self.database
+    }
+}
+
+pub(crate) fn not_found(name: &str) -> StoreError {
+    StoreError::NotFound(one_line(name, 60))
+}
