@@ -64,6 +64,11 @@ pub enum Event {
     Steered {
         prompts: Vec<Prompt>,
     },
+    /// The history so far took this many tokens, in a request sent at this time.
+    Measured {
+        tokens: u64,
+        sent: Timestamp,
+    },
     Replied(Reply),
     ToolStarted(ToolCall),
     ToolEnded(ToolResult),
