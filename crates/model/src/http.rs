@@ -1,0 +1,113 @@
+//! The process's HTTP clients, each built on first use.
+
+use std::collections::BTreeSet;
+use std::error::Error;
+use std::net::IpAddr;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use reqwest::{Client, Method, RequestBuilder, Response, Url, redirect};
+use serde_json::Value;
+
+use crate::failure::{self, Failure, Fault};
+use crate::providers::Provider;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// For an answer that is not a stream: an error or a list of models.
+const MAX_BODY_BYTES: usize = 8 << 20;
+const BODY_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// Servers that have answered. One of these that cannot be reached is down for now; any other is misnamed or off.
+static ANSWERED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+
+pub(crate) fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default();
+    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
+    host == "localhost" || host.ends_with(".localhost") || address.is_ok_and(|address| address.is_loopback())
+}
+
+fn client(url: &Url) -> Result<&'static Client, Failure> {
+    static CLIENTS: [OnceLock<Result<Client, String>>; 3] = [const { OnceLock::new() }; 3];
+    let (is_direct, is_plain) = (is_loopback(url), url.scheme() == "http");
+    let built = CLIENTS[usize::from(is_direct) + usize::from(is_direct && is_plain)].get_or_init(|| {
+        // An error means that one is installed already.
+        #[expect(deprecated, reason = "the other provider needs a C toolchain and a long build")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        // A redirect would carry the key and the conversation to an address that the user never named.
+        let mut builder = Client::builder()
+            .redirect(redirect::Policy::none())
+            .connect_timeout(CONNECT_TIMEOUT)
+            .user_agent(concat!("attain/", env!("CARGO_PKG_VERSION")));
+        if is_direct {
+            builder = builder.no_proxy();
+        }
+        if is_direct && is_plain {
+            builder = builder.tls_certs_only([]);
+        }
+        builder.build().map_err(|error| root_cause(&error))
+    });
+    built.as_ref().map_err(|cause| {
+        Failure::new(Fault::Final, format!("Cannot set up HTTPS: {cause}. Install the system's CA certificates."))
+    })
+}
+
+pub(crate) fn request(provider: &Provider, method: Method, url: Url) -> Result<RequestBuilder, Failure> {
+    Ok(client(&url)?.request(method, url).headers(provider.headers.clone()))
+}
+
+/// A response with a successful status.
+pub(crate) async fn send(provider: &Provider, request: RequestBuilder) -> Result<Response, Failure> {
+    let address = provider.address();
+    let response = request.send().await.map_err(|error| {
+        let cause = root_cause(&error);
+        if !error.is_connect() {
+            return Failure::new(Fault::Cut, format!("The connection to {address} broke: {cause}."));
+        }
+        let fault = if ANSWERED.lock().contains(&address) { Fault::Broken } else { Fault::Unreachable };
+        Failure::new(
+            fault,
+            format!("Cannot reach {address}: {cause}. Check that it is up, or correct {}.", provider.url_setting),
+        )
+    })?;
+    ANSWERED.lock().insert(address);
+    if response.status().is_success() { Ok(response) } else { Err(refusal(provider, response).await) }
+}
+
+pub(crate) async fn refusal(provider: &Provider, response: Response) -> Failure {
+    let (status, headers) = (response.status().as_u16(), response.headers().clone());
+    failure::of_response(provider, status, &headers, &read(response).await)
+}
+
+/// Asks a question that costs nothing: a POST if there is a body, else a GET.
+pub(crate) async fn ask(
+    provider: &Provider,
+    url: Url,
+    body: Option<&Value>,
+    limit: Duration,
+) -> Result<Value, Failure> {
+    let request = match body {
+        Some(body) => request(provider, Method::POST, url)?.json(body),
+        None => request(provider, Method::GET, url)?,
+    };
+    Ok(read(send(provider, request.timeout(limit)).await?).await)
+}
+
+/// The body as JSON, or else as one JSON string.
+async fn read(mut response: Response) -> Value {
+    let mut bytes = Vec::new();
+    let gather = async {
+        while let Ok(Some(chunk)) = response.chunk().await
+            && bytes.len() < MAX_BODY_BYTES
+        {
+            bytes.extend_from_slice(&chunk);
+        }
+    };
+    // What came before the timeout still says something.
+    let _ = tokio::time::timeout(BODY_TIMEOUT, gather).await;
+    serde_json::from_slice(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into())
+}
+
+pub(crate) fn root_cause(error: &(dyn Error + 'static)) -> String {
+    std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
+}
