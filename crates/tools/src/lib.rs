@@ -1,1 +1,12 @@
 //! The tools of attain's built-in agent.
+
+mod call;
+mod edit;
+mod image;
+mod outputs;
+mod read;
+mod workbench;
+
+pub use call::{Call, EditArgs, ReadArgs, ShellArgs, WriteArgs, arguments, lenient, specs};
+pub use outputs::Outputs;
+pub use workbench::Workbench;

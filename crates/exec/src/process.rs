@@ -1,0 +1,103 @@
+//! A command that has started.
+
+use std::path::PathBuf;
+use std::pin::pin;
+use std::time::{Duration, Instant};
+
+use attain_protocol::Exit;
+use tokio::net::unix::pipe;
+use tokio::sync::{oneshot, watch};
+
+use crate::supervisor::Keeper;
+use crate::wire::Ended;
+
+const KILLED: Exit = Exit::Code(128 + libc::SIGKILL);
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Finished {
+    pub exit: Exit,
+    /// The output as a terminal would leave it. If long, its head and more of its tail, with a mark at the cut.
+    pub output: String,
+    pub log: Option<PathBuf>,
+    pub took: Duration,
+}
+
+/// A command whose output is being gathered. Dropping it ends the command and all that it started.
+pub struct Running {
+    handle: Handle,
+    log: Option<PathBuf>,
+}
+
+impl Running {
+    pub(crate) fn new(handle: Handle, log: Option<PathBuf>) -> Self {
+        Self { handle, log }
+    }
+
+    /// Waits for the command itself. What it left in the background lives until the group ends.
+    pub async fn wait(self) -> Finished {
+        self.wait_or_stop(std::future::pending()).await
+    }
+
+    /// As [`wait`](Self::wait), but once `stop` is ready, ends the command and gives its output so far.
+    pub async fn wait_or_stop(self, stop: impl Future<Output = ()>) -> Finished {
+        let Self { handle: Handle { mut ended, release }, log } = self;
+        tokio::select! {
+            biased;
+            _ = ended.changed() => drop(release.send(())),
+            () = stop => drop(release),
+        }
+        let (exit, output, took) = outcome(&mut ended, |ended| (ended.exit, ended.output.clone(), ended.took))
+            .await
+            .unwrap_or((KILLED, String::new(), Duration::ZERO));
+        Finished { exit, output, log, took }
+    }
+}
+
+/// A command to talk to. Dropping it ends the command and all that it started.
+pub struct Child {
+    /// Absent if the command was given its input.
+    pub stdin: Option<pipe::Sender>,
+    pub stdout: Option<pipe::Receiver>,
+    pub stderr: Option<pipe::Receiver>,
+    pub(crate) handle: Handle,
+}
+
+impl Child {
+    /// Can be cancelled, and called again.
+    pub async fn wait(&mut self) -> Exit {
+        outcome(&mut self.handle.ended, |ended| ended.exit).await.unwrap_or(KILLED)
+    }
+}
+
+async fn outcome<T>(ended: &mut watch::Receiver<Option<Ended>>, take: impl FnOnce(&Ended) -> T) -> Option<T> {
+    ended.wait_for(Option::is_some).await.ok()?.as_ref().map(take)
+}
+
+pub(crate) struct Handle {
+    ended: watch::Receiver<Option<Ended>>,
+    /// Dropped, it ends the command's processes. Used, it leaves them to the group.
+    release: oneshot::Sender<()>,
+}
+
+impl Handle {
+    pub(crate) fn watch(keeper: Keeper, mut ending: watch::Receiver<()>) -> Self {
+        let (report, ended) = watch::channel(None);
+        let (release, released) = oneshot::channel();
+        let started = Instant::now();
+        tokio::spawn(async move {
+            let mut gone = pin!(async {
+                let lost = |_| Ended { exit: KILLED, output: String::new(), took: started.elapsed() };
+                report.send_replace(Some(keeper.line.receive().await.map_or_else(lost, |(ended, _)| ended)));
+                keeper.line.closed().await;
+            });
+            tokio::select! {
+                () = &mut gone => return,
+                Err(_) = released => {}
+                _ = ending.changed() => {}
+            }
+            keeper.line.hang_up();
+            gone.await;
+        });
+        Self { ended, release }
+    }
+}
