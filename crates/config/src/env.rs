@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use crate::ConfigError;
 
 /// Environment variables, captured once.
 #[derive(Clone, Default)]
@@ -16,6 +18,10 @@ impl Env {
     /// The value, unless it is missing, empty or not text.
     pub fn get(&self, name: &str) -> Option<&str> {
         self.0.get(OsStr::new(name))?.to_str().filter(|value| !value.is_empty())
+    }
+
+    fn path(&self, name: &str) -> Option<&Path> {
+        self.0.get(OsStr::new(name)).filter(|value| !value.is_empty()).map(Path::new)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&OsStr, &OsStr)> {
@@ -34,4 +40,35 @@ impl<N: Into<OsString>, V: Into<OsString>> FromIterator<(N, V)> for Env {
 pub struct Dirs {
     pub config: PathBuf,
     pub data: PathBuf,
+}
+
+impl Dirs {
+    /// `ATTAIN_HOME` for both, or else the platform's folders. None is created.
+    pub fn locate(env: &Env) -> Result<Self, ConfigError> {
+        let absolute = |name| env.path(name).filter(|path| path.is_absolute());
+        let home = absolute("HOME");
+        if let Some(both) = env.path("ATTAIN_HOME") {
+            let both = expand_tilde(both, home).ok_or(ConfigError::NoHome)?;
+            let both = std::path::absolute(&both).map_err(|cause| ConfigError::Read { path: both, cause })?;
+            return Ok(Self { config: both.clone(), data: both });
+        }
+        let folder = |variable, usual| {
+            let usual = if cfg!(target_os = "macos") { "Library/Application Support" } else { usual };
+            let parent = absolute(variable).map(Path::to_owned).or_else(|| Some(home?.join(usual)));
+            parent.map(|parent| parent.join("attain")).ok_or(ConfigError::NoHome)
+        };
+        Ok(Self { config: folder("XDG_CONFIG_HOME", ".config")?, data: folder("XDG_DATA_HOME", ".local/share")? })
+    }
+
+    pub fn config_file(&self) -> PathBuf {
+        self.config.join("config.json")
+    }
+}
+
+/// `None` where the path starts with `~` and there is no home folder.
+pub(crate) fn expand_tilde(path: &Path, home: Option<&Path>) -> Option<PathBuf> {
+    match path.strip_prefix("~") {
+        Ok(rest) => Some(home?.components().chain(rest.components()).collect()),
+        Err(_) => Some(path.to_owned()),
+    }
 }

@@ -7,6 +7,8 @@ use attain_protocol::{Api, BudgetFlags, Grant, SandboxMode};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use crate::amount;
+
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Config {
@@ -40,7 +42,9 @@ pub struct ProviderConfig {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct ModelConfig {
+    #[serde(deserialize_with = "amount::token_limit")]
     pub context: Option<u64>,
+    #[serde(deserialize_with = "amount::token_limit")]
     pub max_output: Option<u64>,
     pub price: Option<Price>,
 }
@@ -49,9 +53,13 @@ pub struct ModelConfig {
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Price {
+    #[serde(deserialize_with = "amount::price")]
     pub input: f64,
+    #[serde(deserialize_with = "amount::price")]
     pub output: f64,
+    #[serde(default, deserialize_with = "amount::optional_price")]
     pub cache_read: Option<f64>,
+    #[serde(default, deserialize_with = "amount::optional_price")]
     pub cache_write: Option<f64>,
 }
 
@@ -81,15 +89,22 @@ pub enum Measure {
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct GoalConfig {
     pub evaluator_model: Option<String>,
+    #[serde(deserialize_with = "amount::tokens")]
     pub evaluator_max_tokens: u64,
     pub evaluator_extra: Map<String, Value>,
     pub evaluator_fallback: Fallback,
+    #[serde(deserialize_with = "amount::count")]
     pub evaluate_every_n_turns: u32,
+    #[serde(deserialize_with = "amount::count")]
     pub min_turns_before_evaluate: u32,
+    #[serde(deserialize_with = "amount::turn_limit")]
     pub max_turns: Option<attain_protocol::quantity::TurnLimit>,
+    #[serde(deserialize_with = "amount::token_limit")]
     pub max_tokens: Option<u64>,
+    #[serde(deserialize_with = "amount::cost_limit")]
     pub max_cost: Option<f64>,
     /// Seconds.
+    #[serde(deserialize_with = "amount::time_limit")]
     pub max_time: Option<u64>,
     pub checks: Vec<String>,
     pub protect: Vec<String>,
