@@ -14,6 +14,7 @@
 mod command;
 mod group;
 mod helper;
+mod paths;
 mod process;
 mod sandbox;
 mod supervisor;

@@ -3,10 +3,12 @@
 mod call;
 mod edit;
 mod image;
+mod mcp;
 mod outputs;
 mod read;
 mod workbench;
 
 pub use call::{Call, EditArgs, ReadArgs, ShellArgs, WriteArgs, arguments, lenient, specs};
+pub use mcp::Mcp;
 pub use outputs::Outputs;
 pub use workbench::Workbench;

@@ -3,10 +3,9 @@
 use std::fs::{self, File, OpenOptions, Permissions};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-/// As many as the kernel follows.
-const MAX_SYMLINKS: usize = 40;
+use crate::paths::follow_symlinks;
 
 pub(super) fn open(path: &Path) -> io::Result<File> {
     without_waiting().read(true).open(path)
@@ -32,12 +31,6 @@ pub(super) fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
 
 fn without_waiting() -> OpenOptions {
     File::options().custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).clone()
-}
-
-/// Unlike `canonicalize`, this also follows a link to a file that is yet to be made.
-fn follow_symlinks(path: &Path) -> PathBuf {
-    let target = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
-    std::iter::successors(Some(path.to_owned()), target).take(MAX_SYMLINKS).last().unwrap_or_default()
 }
 
 fn write_beside(path: &Path, content: &[u8], existing: Option<&File>) -> io::Result<()> {

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use super::Policy;
 use super::environment::Variables;
-use super::{Policy, is_within, path_in, resolve};
+use crate::paths::{is_within, path_in, resolve};
 
 struct Cache {
     /// The variable that moves it.

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use attain_protocol::{Grant, Network, SandboxMode};
 
 use super::rules::own_files;
-use super::{Policy, Rules, is_within, path_in, resolve, secrets};
+use super::{Policy, Rules, secrets};
+use crate::paths::{follow_symlinks, is_within, path_in, resolve};
 
 const DENIED: [&str; 4] = ["permission denied", "operation not permitted", "eacces", "eperm"];
 const NO_LOGIN: [&str; 5] = [
@@ -56,7 +57,7 @@ fn last_path(line: &str) -> Option<&str> {
 }
 
 pub(super) fn for_path(policy: &Policy, rules: &Rules, path: &Path) -> Option<String> {
-    let path = resolve(path);
+    let path = resolve(&follow_symlinks(path));
     let is_socket = path.metadata().is_ok_and(|found| std::os::unix::fs::FileTypeExt::is_socket(&found.file_type()));
     if is_within(&path, if is_socket { &rules.sockets } else { &rules.writable }) || path.starts_with("/proc") {
         return None;

@@ -16,8 +16,8 @@ use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
 };
 
-use super::secrets::entries;
-use super::{Rules, SandboxError, resolve};
+use super::{Rules, SandboxError};
+use crate::paths::{entries, resolve};
 
 const NEWEST: ABI = ABI::V9;
 

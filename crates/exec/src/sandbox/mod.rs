@@ -123,20 +123,3 @@ impl Sandbox {
         &self.0.launcher
     }
 }
-
-/// The path without symlinks, as far as it exists.
-fn resolve(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| match (path.parent(), path.file_name()) {
-        (Some(parent), Some(name)) => resolve(parent).join(name),
-        _ => path.to_owned(),
-    })
-}
-
-fn is_within(path: &Path, folders: &[PathBuf]) -> bool {
-    folders.iter().any(|folder| path.starts_with(folder))
-}
-
-/// The absolute path that a variable holds.
-fn path_in(env: &Env, variable: &str) -> Option<PathBuf> {
-    env.get(variable).map(PathBuf::from).filter(|path| path.is_absolute())
-}

@@ -9,7 +9,8 @@ use rustix::process::geteuid;
 use serde::{Deserialize, Serialize};
 
 use super::environment::Variables;
-use super::{Policy, SandboxError, caches, git, is_within, path_in, resolve, secrets, system};
+use super::{Policy, SandboxError, caches, git, secrets, system};
+use crate::paths::{entries, is_within, path_in, resolve};
 
 const TEMPORARY: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
 
@@ -123,7 +124,7 @@ impl Rules {
 
 /// attain's folders, and what their entries link to, since a config file is often a link into a dotfiles folder.
 pub(super) fn own_files(policy: &Policy) -> Vec<PathBuf> {
-    let links = policy.hidden.iter().flat_map(|folder| secrets::entries(folder)).filter(|entry| entry.is_symlink());
+    let links = policy.hidden.iter().flat_map(|folder| entries(folder)).filter(|entry| entry.is_symlink());
     policy.hidden.iter().cloned().chain(links).map(|path| resolve(&path)).collect()
 }
 

@@ -2,10 +2,11 @@
 
 use std::ffi::{CStr, OsStr};
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use super::Policy;
 use super::environment::holds_key;
-use super::{Policy, path_in, resolve};
+use crate::paths::{entries, path_in, resolve};
 
 const IN_HOME: &[&str] = &[
     ".aws",
@@ -98,10 +99,6 @@ pub(super) fn github(policy: &Policy, homes: &[PathBuf]) -> Vec<PathBuf> {
     };
     paths.extend(homes.iter().flat_map(|home| entries(&home.join(".ssh"))).filter(is_public));
     paths
-}
-
-pub(super) fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 fn config_folders(policy: &Policy, homes: &[PathBuf]) -> impl Iterator<Item = PathBuf> {
