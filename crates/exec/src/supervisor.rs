@@ -11,6 +11,7 @@ use std::process::Stdio;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::wire::{Line, SUPERVISOR_MARK, request_fork};
 use crate::{Group, Sandbox};
@@ -121,6 +122,9 @@ impl Supervisor {
             .stdout(Stdio::null())
             .stderr(Stdio::null())
             .spawn()?;
+        // Each running command costs attain a socket. The supervisor, and so every command, keeps the usual limit.
+        let maximum = getrlimit(Resource::Nofile).maximum;
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
         std::thread::Builder::new().spawn(move || child.wait())?;
         Ok(ours)
     }

@@ -2,12 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, getpid, kill_process, kill_process_group, test_kill_process_group};
+use rustix::process::{
+    Pid, Signal, WaitId, WaitIdOptions, getpid, kill_process, kill_process_group, test_kill_process_group, waitid,
+};
 
 /// Time to clean up after SIGTERM: enough for git to remove its lock.
 const GRACE: Duration = Duration::from_millis(300);
-/// A process in an uninterruptible wait, or of another user, is not waited for longer than this.
-const PATIENCE: Duration = Duration::from_secs(3);
+/// A process in an uninterruptible wait, or of another user, outlasts any number of them.
+const MAX_KILLS: usize = 100;
 
 /// Makes a process whose parent dies a child of this one, so that a daemon stays in reach.
 pub(super) fn adopt_orphans() {
@@ -20,19 +22,19 @@ pub(super) fn end(group: Option<Pid>, spared: &[Pid], mut meanwhile: impl FnMut(
     let began = Instant::now();
     // On Linux the group's members are all descendants, and a second SIGTERM would cut their clean-up short.
     let group = group.filter(|_| !cfg!(target_os = "linux"));
-    let mut asked = false;
-    while began.elapsed() < PATIENCE {
+    let mut rounds = 0;
+    while rounds <= MAX_KILLS {
         let living = descendants(spared);
         let group = group.filter(|group| test_kill_process_group(*group).is_ok());
         if living.is_empty() && group.is_none() {
             break;
         }
-        let signal = if began.elapsed() < GRACE { Signal::TERM } else { Signal::KILL };
+        let signal = if rounds == 0 || began.elapsed() < GRACE { Signal::TERM } else { Signal::KILL };
         // What starts during the grace may be the clean-up itself, and is left until the end of it.
-        if !asked || signal == Signal::KILL {
+        if rounds == 0 || signal == Signal::KILL {
             living.iter().for_each(|pid| _ = kill_process(*pid, signal));
             group.inspect(|group| _ = kill_process_group(*group, signal));
-            asked = true;
+            rounds += 1;
         }
         std::thread::sleep((began.elapsed() / 4).clamp(Duration::from_millis(1), Duration::from_millis(25)));
         meanwhile();
@@ -42,6 +44,10 @@ pub(super) fn end(group: Option<Pid>, spared: &[Pid], mut meanwhile: impl FnMut(
 
 /// Parents come before their children, so that a shell cannot go on to its next command.
 fn descendants(spared: &[Pid]) -> Vec<Pid> {
+    let look = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+    if waitid(WaitId::All, look).is_err() {
+        return Vec::new();
+    }
     let children_of = children();
     let mut found = vec![getpid()];
     let mut next = 0;

@@ -6,7 +6,7 @@ use attain_protocol::{Grant, Network, SandboxMode};
 
 use super::rules::own_files;
 use super::{Policy, Rules, secrets};
-use crate::paths::{follow_symlinks, is_within, path_in, resolve};
+use crate::paths::{follow_symlinks, is_within, resolve};
 
 const DENIED: [&str; 4] = ["permission denied", "operation not permitted", "eacces", "eperm"];
 const NO_LOGIN: [&str; 5] = [
@@ -43,10 +43,12 @@ pub(super) fn for_output(policy: &Policy, rules: &Rules, output: &str) -> Option
         return Some(GITHUB.into());
     }
     let lines: Vec<_> = output.lines().collect();
-    let denial = lines.iter().rposition(|line| says(line, &DENIED))?;
+    let denials: Vec<_> = (0..lines.len()).filter(|at| says(lines[*at], &DENIED)).collect();
     // Some programs name the path a few lines before the cause.
-    let mut named = lines[denial.saturating_sub(3)..=denial].iter().rev().filter_map(|line| last_path(line));
-    let by_path = named.next().and_then(|path| for_path(policy, rules, &policy.workspace.join(path)));
+    let mut before = (denials.first()?.saturating_sub(3)..denials[0]).rev();
+    let hint_at = |at: usize| for_path(policy, rules, &policy.workspace.join(last_path(lines[at])?));
+    let names_path = denials.iter().any(|at| last_path(lines[*at]).is_some());
+    let by_path = if names_path { denials.iter().copied().find_map(hint_at) } else { before.find_map(hint_at) };
     by_path.or_else(|| (policy.permissions.sandbox == SandboxMode::ReadOnly).then(|| READ_ONLY.into()))
 }
 
@@ -73,17 +75,13 @@ pub(super) fn for_path(policy: &Policy, rules: &Rules, path: &Path) -> Option<St
     if is_github && !policy.permissions.allow.contains(&Grant::Github) {
         return Some(GITHUB.into());
     }
-    let shown = path.display();
-    let Some(grant) = hidden.cloned().or_else(|| grantable(policy, rules, &path)) else {
-        let tmp = path_in(&policy.env, "TMPDIR").unwrap_or_else(|| "/tmp".into());
-        let instead = if path.starts_with(resolve(&tmp)) { " Use $TMPDIR for temporary files." } else { "" };
-        let setting = "The user can allow it by making it and passing --allow-path";
-        return Some(format!("[sandbox: {shown} is outside the sandbox.{instead} {setting} {shown}]"));
+    let is_temporary = path.parent() == Some(&resolve("/tmp".as_ref()));
+    let instead = if is_temporary { " Use $TMPDIR for temporary files." } else { "" };
+    let setting = match hidden.cloned().or_else(|| grantable(policy, rules, &path)) {
+        Some(grant) => format!("allow it with --allow-path {}", grant.display()),
+        None => "create it and allow it with --allow-path".into(),
     };
-    Some(format!(
-        "[sandbox: {shown} is outside the sandbox. The user can allow it with --allow-path {}]",
-        grant.display()
-    ))
+    Some(format!("[sandbox: {} is outside the sandbox.{instead} The user can {setting}]", path.display()))
 }
 
 /// The nearest path that exists, unless granting it would be refused for what else it holds.

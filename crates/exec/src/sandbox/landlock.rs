@@ -28,12 +28,13 @@ const DEVICES: [&str; 11] = ["null", "zero", "full", "random", "urandom", "tty",
 const NAME_SERVICES: [&str; 4] = ["/run/nscd", "/run/systemd/resolve", "/run/systemd/userdb", "/var/lib/sss/pipes"];
 
 /// What is open below each version of Landlock.
-const GAPS: [(i64, &str); 5] = [
+const GAPS: [(i64, &str); 6] = [
     (2, "no file can be renamed into another folder (needs Linux 5.19)"),
     (3, "files outside the sandbox can be truncated (needs Linux 6.2)"),
     (6, "commands can signal your other processes and reach abstract sockets (needs Linux 6.12)"),
     (9, "commands can reach Unix sockets, such as Docker's and the SSH agent's (needs Linux 7.1)"),
     (i64::MAX, "names in hidden folders can be listed, and the modes and times of your files changed"),
+    (i64::MAX, "commands can open your terminals in /dev/pts"),
 ];
 
 pub(super) fn gaps() -> Result<Vec<String>, SandboxError> {

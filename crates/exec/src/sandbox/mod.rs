@@ -33,7 +33,7 @@ pub struct Policy {
     pub env: Arc<Env>,
     /// Variables that commands do not get, unless `permissions.allow_env` names them.
     pub withheld: Vec<String>,
-    /// attain's own folders, which no setting opens.
+    /// attain's own folders. A workspace or an allowed path that holds one is refused.
     pub hidden: Vec<PathBuf>,
     /// Folders inside those that may be read. They are made if missing.
     pub readable: Vec<PathBuf>,
@@ -60,6 +60,8 @@ pub enum SandboxError {
          use a project's folder, or pass --sandbox off"
     )]
     HoldsHome(PathBuf),
+    #[error("{link} is a link that the agent could have made; if you mean {target}, name that instead")]
+    ChangeableLink { link: PathBuf, target: PathBuf },
     #[error("the sandbox cannot use {path}: {source}")]
     Path { path: PathBuf, source: std::io::Error },
 }

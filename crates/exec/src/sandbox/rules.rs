@@ -72,6 +72,7 @@ impl Rules {
         if needs_scratch {
             rules.grant_unless_it_holds(&guarded, &make_folder(&policy.scratch)?);
         }
+        permissions.allow_paths.iter().chain([&policy.workspace]).try_for_each(|path| rules.refuse_changeable(path))?;
         for folder in &policy.readable {
             rules.readable.push(make_folder(folder)?);
         }
@@ -110,6 +111,22 @@ impl Rules {
             }
         }
         Ok(())
+    }
+
+    /// A link in a writable folder may be the agent's, left there to widen the sandbox of a resumed session.
+    fn refuse_changeable(&self, path: &Path) -> Result<(), SandboxError> {
+        let target = resolve(path);
+        let is_changeable = |step: &&Path| {
+            let mut holders = self
+                .writable
+                .iter()
+                .filter(|folder| step.parent().is_some_and(|parent| resolve(parent).starts_with(folder)));
+            step.is_symlink() && holders.any(|folder| !target.starts_with(folder))
+        };
+        match path.ancestors().find(is_changeable) {
+            Some(link) => Err(SandboxError::ChangeableLink { link: link.to_owned(), target }),
+            None => Ok(()),
+        }
     }
 
     /// A path that leads through a writable folder is left out too: the agent could have made it a link to anywhere.

@@ -128,6 +128,28 @@ async fn what_the_agent_writes_does_not_widen_the_next_sandbox() {
     let plant = "echo gitdir: ~/other/.git/worktrees/w > .git; ln -s ~/other tmp; ln -s ~/other .cargo/registry";
     machine.output(plant).await;
     machine.refusal("touch ~/other/.git/hooks/planted").await;
+
+    machine.policy.permissions.allow_paths.push(machine.root.join("work/tmp"));
+    assert!(matches!(Sandbox::new(machine.policy), Err(SandboxError::ChangeableLink { .. })));
+}
+
+#[test]
+fn a_hint_names_the_refused_path_and_only_if_the_sandbox_refused_it() {
+    let machine = Machine::new();
+    let (sandbox, folder) = (machine.sandbox(), machine.file("opt/there", "").with_file_name(""));
+    let folder = folder.to_str().unwrap().trim_end_matches('/');
+    let refusals = [
+        format!("Error: EACCES: permission denied, mkdir '{folder}/a/b'\n  at /usr/lib/cli.js:1\n  code: 'EACCES'"),
+        format!("error: failed to create `{folder}/a`\n\nCaused by:\n  Permission denied (os error 13)"),
+    ];
+    for output in refusals {
+        assert!(sandbox.hint(&output).unwrap().ends_with(&format!("--allow-path {folder}]")), "{output}");
+    }
+    assert_eq!(sandbox.hint("bash: ./run.sh: Permission denied"), None);
+    assert_eq!(
+        sandbox.hint(&format!("/bin/sh: {}/run.sh: Permission denied", machine.policy.workspace.display())),
+        None
+    );
 }
 
 #[tokio::test]
