@@ -2,10 +2,11 @@
 
 use std::fs::File;
 use std::io::{self, Write};
+use std::os::fd::AsFd;
 use std::os::unix::fs::fchown;
 
 use attain_protocol::Change;
-use rustix::fs::{AtFlags, FileType, Mode, OFlags, fchmod, mkdirat, openat, renameat, symlinkat, unlinkat};
+use rustix::fs::{AtFlags, FileType, Mode, OFlags, RawMode, fchmod, mkdirat, openat, renameat, symlinkat, unlinkat};
 
 use crate::compare::{self, Pair};
 use crate::content;
@@ -46,15 +47,15 @@ impl From<rustix::io::Errno> for Kept {
     }
 }
 
-/// `unseen` holds the rules of the tree to go back to, where they differ from those of the other.
+/// `rules` are those of the tree to go back to, where they differ from those of the other.
 pub(crate) fn revert(
     vault: &Vault,
     root: &Folder,
     from: Hash,
     to: Hash,
-    unseen: Option<&Filter<'_>>,
+    rules: Option<&Filter<'_>>,
 ) -> Result<Reverted> {
-    let mut revert = Revert { vault, rules: unseen, done: Reverted::default() };
+    let mut revert = Revert { vault, rules, done: Reverted::default() };
     revert.folder(root, b"", [Some(from), Some(to)])?;
     revert.done.restored.sort_by(|a, b| a.path.cmp(&b.path));
     revert.done.kept.sort();
@@ -89,20 +90,20 @@ impl Revert<'_> {
 
     fn subfolder(&mut self, parent: &Folder, name: &[u8], path: &[u8], pair: Pair) -> Result<()> {
         let [from, to] = [pair.from, pair.to].map(|node| node.filter(|node| node.kind == Kind::Folder));
-        let is_new = from.is_none() && mkdirat(parent, name, Mode::RWXU).is_ok();
+        // It gets its mode at once, since a second try after a kill would take it for the user's and leave it alone.
+        let new_mode = to.filter(|_| from.is_none()).map(|to| to.mode | 0o700);
+        let new_mode = new_mode.filter(|&mode| mkdirat(parent, name, as_mode(mode)).is_ok());
         let (status, folder) = match parent.child(name).and_then(|folder| Ok((folder.status(b".")?, folder))) {
             Ok(opened) => opened,
             Err(error) => return self.keep_all(path, pair, error),
         };
-        if is_new {
+        // It may be read-only. If it is someone else's, each file reports that.
+        let _ = set_mode(&folder, new_mode.unwrap_or(status.mode | 0o700));
+        if new_mode.is_some() {
             adopt_owner(&folder, parent.status(b".").ok());
         }
-        // It may be read-only. If it is someone else's, each file reports that.
-        if status.mode & 0o700 != 0o700 {
-            let _ = set_mode(&folder, status.mode | 0o700);
-        }
         let result = self.folder(&folder, path, pair.listings());
-        let is_untouched = is_new || from.is_some_and(|from| from.mode == status.mode);
+        let is_untouched = new_mode.is_some() || from.is_some_and(|from| from.mode == status.mode);
         let _ = set_mode(&folder, to.filter(|_| is_untouched).map_or(status.mode, |to| to.mode));
         if to.is_none() {
             // This leaves a folder that still holds something.
@@ -209,12 +210,16 @@ fn is_still(folder: &Folder, name: &[u8], status: Option<Status>) -> Result<(), 
     if status_of(folder, name)? == status { Ok(()) } else { Err(Kept::ChangedSince) }
 }
 
-fn set_mode(file: impl std::os::fd::AsFd, mode: u16) -> io::Result<()> {
-    Ok(fchmod(file, Mode::from_raw_mode(rustix::fs::RawMode::from(mode)))?)
+fn set_mode(file: impl AsFd, mode: u16) -> io::Result<()> {
+    Ok(fchmod(file, as_mode(mode))?)
+}
+
+fn as_mode(mode: u16) -> Mode {
+    Mode::from_raw_mode(mode as RawMode)
 }
 
 /// Keeps root from taking over a user's files. For anyone else this may fail, and the file is theirs.
-fn adopt_owner(file: impl std::os::fd::AsFd, like: Option<Status>) {
+fn adopt_owner(file: impl AsFd, like: Option<Status>) {
     if let Some(Status { owner: (user, group), .. }) = like {
         let _ = fchown(file, Some(user), Some(group));
     }

@@ -25,6 +25,8 @@ pub(crate) struct Recorded {
     tracked: BTreeSet<Vec<u8>>,
     /// Paths that the user named outright.
     named: BTreeSet<Vec<u8>>,
+    /// Names given without a folder. They count in every folder, as they do in an ignore file.
+    named_anywhere: BTreeSet<Vec<u8>>,
 }
 
 impl Recorded {
@@ -53,17 +55,20 @@ impl Recorded {
             let pattern = Path::new(pattern).strip_prefix(workspace).unwrap_or(Path::new(pattern));
             let names = pattern.components().filter(|part| matches!(part, Component::Normal(_)));
             let names = names.map(|part| part.as_os_str().as_bytes());
-            names.take_while(|name| !name.iter().any(|byte| b"*?[{".contains(byte))).collect::<Vec<_>>().join(&b'/')
+            names.take_while(|name| !has_wildcard(name)).collect::<Vec<_>>().join(&b'/')
         };
         self.named = patterns.iter().map(literal).filter(|path| !path.is_empty()).collect();
+        let names = patterns.iter().map(|pattern| pattern.trim_start_matches("**/").trim_end_matches('/').as_bytes());
+        self.named_anywhere =
+            names.filter(|name| !name.contains(&b'/') && !has_wildcard(name)).map(Vec::from).collect();
     }
 
     pub(crate) fn without_names(self) -> Self {
-        Self { named: BTreeSet::new(), ..self }
+        Self { named: BTreeSet::new(), named_anywhere: BTreeSet::new(), ..self }
     }
 
     pub(crate) fn has_names(&self) -> bool {
-        !self.named.is_empty()
+        !self.named.is_empty() || !self.named_anywhere.is_empty()
     }
 
     pub(crate) fn extend(&mut self, met: Self) {
@@ -227,9 +232,8 @@ impl<'a> Filter<'a> {
         self.file(&scope, path) == Sight::Seen
     }
 
-    /// A bare name counts in every folder, as it does in an ignore file.
     fn is_named(&self, path: &[u8]) -> bool {
-        self.rules.named.contains(path) || self.rules.named.contains(name_of(path))
+        self.rules.named.contains(path) || self.rules.named_anywhere.contains(name_of(path))
     }
 }
 
@@ -242,6 +246,10 @@ pub(crate) fn patterns(folder: &Folder, has_ignore_file: bool, repository: Optio
 /// Where the paths below a folder begin to be relative to it.
 fn inside(folder: &[u8]) -> usize {
     if folder.is_empty() { 0 } else { folder.len() + 1 }
+}
+
+fn has_wildcard(name: &[u8]) -> bool {
+    name.iter().any(|byte| b"*?[{".contains(byte))
 }
 
 fn name_of(path: &[u8]) -> &[u8] {

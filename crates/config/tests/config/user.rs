@@ -109,3 +109,10 @@ fn a_tilde_is_the_home_folder() {
     assert_eq!(config.sandbox.allow_paths, [home.clone(), home.join("x")]);
     assert_eq!(config.agents["a"].command.as_deref(), home.join("a").to_str());
 }
+
+#[test]
+fn the_example_in_the_manual_is_valid() {
+    let manual = fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/configuration.md")).unwrap();
+    let example = manual.split("```").find_map(|block| block.strip_prefix("jsonc")).unwrap();
+    assert_eq!(parse(example).unwrap().goal.max_cost, Some(5.0));
+}

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use crate::folder::Folder;
+use crate::folder::{Folder, as_path};
 
 const MAX_PACKED_REFS_BYTES: u64 = 256 << 20;
 
@@ -109,7 +109,7 @@ impl Enclosing {
         for name in self.prefix.split(|&byte| byte == b'/') {
             let text = Folder::open(&path).ok().and_then(|folder| folder.text(".gitignore"));
             files.extend(text.map(|text| (rest.to_vec(), text)));
-            path.push(crate::folder::as_path(name));
+            path.push(as_path(name));
             rest = rest.get(name.len() + 1..).unwrap_or_default();
         }
         files

@@ -43,7 +43,7 @@ fn caches_do_not_count_but_source_folders_of_such_names_do() {
 fn a_path_named_outright_is_watched_but_not_shown() {
     let scene = Scene::new();
     scene.write(".gitignore", ".env\nprivate/\ndata/\n*.junk\n");
-    let files = [".env", "api/.env", "private/key", "private/other", "data/a", "tests/run.junk"];
+    let files = [".env", "api/.env", "private/key", "private/other", "data/a", "api/data/a", "tests/run.junk"];
     let always = [".env", "./private/key", "data/**", "tests/**"].map(String::from);
     scene.write_all(&files, "old secret");
     let start = scene.snapshots.scan(Rules::Current, &always).unwrap().tree;
