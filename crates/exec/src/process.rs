@@ -80,24 +80,32 @@ pub(crate) struct Handle {
 }
 
 impl Handle {
-    pub(crate) fn watch(keeper: Keeper, mut ending: watch::Receiver<()>) -> Self {
+    pub(crate) fn watch(keeper: Keeper, ending: watch::Receiver<()>) -> Self {
         let (report, ended) = watch::channel(None);
         let (release, released) = oneshot::channel();
-        let started = Instant::now();
-        tokio::spawn(async move {
-            let mut gone = pin!(async {
-                let lost = |_| Ended { exit: KILLED, output: String::new(), took: started.elapsed() };
-                report.send_replace(Some(keeper.line.receive().await.map_or_else(lost, |(ended, _)| ended)));
-                keeper.line.closed().await;
-            });
-            tokio::select! {
-                () = &mut gone => return,
-                Err(_) = released => {}
-                _ = ending.changed() => {}
-            }
-            keeper.line.hang_up();
-            gone.await;
-        });
+        tokio::spawn(follow(keeper, report, released, ending));
         Self { ended, release }
     }
+}
+
+/// Holds the keeper, and with it the launcher, until the last of the command's processes is gone.
+async fn follow(
+    keeper: Keeper,
+    report: watch::Sender<Option<Ended>>,
+    released: oneshot::Receiver<()>,
+    mut ending: watch::Receiver<()>,
+) {
+    let started = Instant::now();
+    let mut gone = pin!(async {
+        let lost = |_| Ended { exit: KILLED, output: String::new(), took: started.elapsed() };
+        report.send_replace(Some(keeper.line.receive().await.map_or_else(lost, |(ended, _)| ended)));
+        keeper.line.closed().await;
+    });
+    tokio::select! {
+        () = &mut gone => return,
+        Err(_) = released => {}
+        _ = ending.changed() => {}
+    }
+    keeper.line.hang_up();
+    gone.await;
 }

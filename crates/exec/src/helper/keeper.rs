@@ -96,7 +96,7 @@ impl Kept {
             let [hung_up, printed] = signals::wait_for(files, timeout);
             let timed_out = timeout.is_some_and(|left| left.is_zero());
             if hung_up || timed_out {
-                tree::end(Some(self.pid), &[], || {
+                tree::end(self.pid, || {
                     self.reap();
                     self.drain();
                 });

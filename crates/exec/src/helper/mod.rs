@@ -77,7 +77,7 @@ fn serve_forks(tether: Tether, serve: &dyn Fn(Tether) -> io::Result<()>) -> io::
             pid => forks.extend(Pid::from_raw(pid)),
         }
     }
-    tree::end(None, &[], || tend(&mut forks));
+    tree::outlast(|| tend(&mut forks));
     Ok(())
 }
 
@@ -91,7 +91,7 @@ fn tend(forks: &mut Vec<Pid>) {
         }
         forks.swap_remove(index);
         if status.exit_status() != Some(0) {
-            tree::end(None, forks, || {});
+            tree::kill_all_but(forks);
         }
     }
 }

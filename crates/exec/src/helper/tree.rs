@@ -3,13 +3,14 @@
 use std::time::{Duration, Instant};
 
 use rustix::process::{
-    Pid, Signal, WaitId, WaitIdOptions, getpid, kill_process, kill_process_group, test_kill_process_group, waitid,
+    Pid, Signal, WaitId, WaitIdOptions, getpgid, getpid, kill_process, kill_process_group, test_kill_process_group,
+    waitid,
 };
 
 /// Time to clean up after SIGTERM: enough for git to remove its lock.
 const GRACE: Duration = Duration::from_millis(300);
 /// A process in an uninterruptible wait, or of another user, outlasts any number of them.
-const MAX_KILLS: usize = 100;
+const MAX_KILLS: u64 = 75;
 
 /// Makes a process whose parent dies a child of this one, so that a daemon stays in reach.
 pub(super) fn adopt_orphans() {
@@ -17,37 +18,66 @@ pub(super) fn adopt_orphans() {
     let _ = rustix::process::set_child_subreaper(Some(getpid()));
 }
 
-/// Ends a process group and every descendant but the `spared` and theirs. `meanwhile` runs between looks.
-pub(super) fn end(group: Option<Pid>, spared: &[Pid], mut meanwhile: impl FnMut()) {
-    let began = Instant::now();
-    // On Linux the group's members are all descendants, and a second SIGTERM would cut their clean-up short.
-    let group = group.filter(|_| !cfg!(target_os = "linux"));
-    let mut rounds = 0;
-    while rounds <= MAX_KILLS {
-        let living = descendants(spared);
-        let group = group.filter(|group| test_kill_process_group(*group).is_ok());
-        if living.is_empty() && group.is_none() {
-            break;
-        }
-        let signal = if rounds == 0 || began.elapsed() < GRACE { Signal::TERM } else { Signal::KILL };
-        // What starts during the grace may be the clean-up itself, and is left until the end of it.
-        if rounds == 0 || signal == Signal::KILL {
-            living.iter().for_each(|pid| _ = kill_process(*pid, signal));
-            group.inspect(|group| _ = kill_process_group(*group, signal));
-            rounds += 1;
-        }
-        std::thread::sleep((began.elapsed() / 4).clamp(Duration::from_millis(1), Duration::from_millis(25)));
-        meanwhile();
+/// Ends a command's process group and every other descendant. `reap` must collect the children that have ended.
+pub(super) fn end(group: Pid, mut reap: impl FnMut()) {
+    let mut is_gone = || {
+        reap();
+        !has_children() && test_kill_process_group(group).is_err()
+    };
+    // The group is usually all there is, and that saves a look at every process of the system.
+    let _ = kill_process_group(group, Signal::TERM);
+    if holds_within(GRACE / 10, &mut is_gone) {
+        return;
     }
-    meanwhile();
+    let strays = descendants(&[]).into_iter().filter(|pid| getpgid(Some(*pid)) != Ok(group));
+    strays.for_each(|pid| _ = kill_process(pid, Signal::TERM));
+    if !holds_within(GRACE, &mut is_gone) {
+        let _ = kill_process_group(group, Signal::KILL);
+        kill_all_but(&[]);
+        holds_within(GRACE, is_gone);
+    }
+}
+
+/// Gives keepers the time to end their commands, and kills whatever is left then.
+pub(super) fn outlast(mut reap: impl FnMut()) {
+    let is_gone = || {
+        reap();
+        !has_children()
+    };
+    if !holds_within(3 * GRACE, is_gone) {
+        kill_all_but(&[]);
+    }
+}
+
+/// Kills every descendant but the `spared` and theirs.
+pub(super) fn kill_all_but(spared: &[Pid]) {
+    for round in 0..MAX_KILLS {
+        let living = descendants(spared);
+        if living.is_empty() {
+            return;
+        }
+        living.into_iter().for_each(|pid| _ = kill_process(pid, Signal::KILL));
+        std::thread::sleep(Duration::from_millis(1 + round));
+    }
+}
+
+fn holds_within(time: Duration, mut holds: impl FnMut() -> bool) -> bool {
+    let began = Instant::now();
+    while !holds() {
+        if began.elapsed() > time {
+            return false;
+        }
+        std::thread::sleep(Duration::from_micros(200) + began.elapsed() / 8);
+    }
+    true
+}
+
+fn has_children() -> bool {
+    waitid(WaitId::All, WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT).is_ok()
 }
 
 /// Parents come before their children, so that a shell cannot go on to its next command.
 fn descendants(spared: &[Pid]) -> Vec<Pid> {
-    let look = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
-    if waitid(WaitId::All, look).is_err() {
-        return Vec::new();
-    }
     let children_of = children();
     let mut found = vec![getpid()];
     let mut next = 0;

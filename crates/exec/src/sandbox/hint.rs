@@ -9,7 +9,8 @@ use super::{Policy, Rules, secrets};
 use crate::paths::{follow_symlinks, is_within, resolve};
 
 const DENIED: [&str; 4] = ["permission denied", "operation not permitted", "eacces", "eperm"];
-const NO_LOGIN: [&str; 5] = [
+const NO_LOGIN: [&str; 6] = [
+    "error connecting to agent",
     "permission denied (publickey",
     "host key verification failed",
     "gh auth login",

@@ -122,6 +122,30 @@ async fn a_later_command_can_stop_a_server_that_an_earlier_one_left() {
 }
 
 #[tokio::test]
+async fn commands_keep_running_however_many_sandboxes_are_in_use() {
+    let machine = Machine::new();
+    let mut children = Vec::new();
+    for _ in 0..20 {
+        children.push(machine.group.spawn(&machine.sandbox(), machine.shell("cat")).await.unwrap());
+    }
+    // Longer than an abandoned launcher lets its commands live.
+    tokio::time::sleep(Duration::from_secs(1)).await;
+    for mut child in children {
+        child.stdin = None;
+        assert_eq!(child.wait().await, Exit::Code(0));
+    }
+}
+
+#[tokio::test]
+async fn a_command_that_is_ended_may_clean_up_first() {
+    let machine = Machine::new();
+    let command = machine.shell("trap 'echo cleaned; exit 1' TERM; echo > ready; while :; do :; done");
+    let running = machine.group.start(&machine.sandbox(), command).await.unwrap();
+    let finished = running.wait_or_stop(async { _ = line_in(&machine.root.join("work/ready")).await }).await;
+    assert_eq!(finished.output, "cleaned\n");
+}
+
+#[tokio::test]
 async fn dropping_a_running_command_ends_its_whole_tree() {
     let machine = Machine::new();
     let running = machine.group.start(&machine.sandbox(), machine.shell(&format!("{DAEMON}; sleep 600"))).await;
