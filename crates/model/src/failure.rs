@@ -98,7 +98,7 @@ pub(crate) fn of_response(provider: &Provider, status: u16, headers: &HeaderMap,
     let is_ollama = provider.dialect == Dialect::Ollama;
 
     let (fault, message) = match status {
-        ..400 if !body["error"].is_null() => return of_event(provider, body),
+        ..300 if !body["error"].is_null() => return of_event(provider, body),
         ..300 => {
             (Fault::Final, format!("{} did not answer as a model does. Correct {url_setting}.", provider.address()))
         }
