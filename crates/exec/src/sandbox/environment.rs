@@ -10,7 +10,7 @@ use super::Policy;
 pub(super) type Variables = BTreeMap<OsString, OsString>;
 
 /// Nobody is there to page, edit or type a password, and a log should show output as it comes.
-const UNATTENDED: [(&str, &str); 12] = [
+const UNATTENDED: [(&str, &str); 13] = [
     ("DEBIAN_FRONTEND", "noninteractive"),
     ("EDITOR", "false"),
     ("GCM_INTERACTIVE", "never"),
@@ -23,6 +23,8 @@ const UNATTENDED: [(&str, &str); 12] = [
     ("PYTHONUNBUFFERED", "1"),
     ("SSH_ASKPASS_REQUIRE", "never"),
     ("TERM", "dumb"),
+    // With no input, vim waits for keys on its standard error. This runs after any `-c` commands.
+    ("VIMINIT", "autocmd VimEnter * cquit"),
     ("VISUAL", "false"),
 ];
 
