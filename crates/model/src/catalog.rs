@@ -95,15 +95,14 @@ impl Catalog {
             self.config.providers.get(&provider.name).and_then(|own| own.models.get(&id)).cloned().unwrap_or_default();
         let listing = prices::look_up(&provider.name, &id);
 
-        let is_own_server = providers::row(&provider.name).is_none() && provider.is_loopback();
+        let is_own_server = listing.is_none() && provider.is_loopback();
         let served = match provider.dialect.is_local() || (is_own_server && own.context.is_none()) {
             true => self.served_window(&provider, &id).await?,
             false => None,
         };
         let context =
             own.context.into_iter().chain(served).min().or(listing.as_ref().and_then(|listing| listing.context));
-        // Ollama hands its cloud models on to a paid service.
-        let is_free = provider.dialect.is_local() && !id.ends_with("cloud");
+        let is_free = provider.dialect.is_local() && !local::is_cloud(&id);
         let pricing =
             own.price.map(Pricing::from).or(listing.map(|listing| listing.price)).or(is_free.then(Pricing::free));
         Ok(Model(Arc::new(Facts {

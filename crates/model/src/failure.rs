@@ -25,7 +25,6 @@ const OVERFLOW: &[&str] = &[
 ];
 const OUT_OF_CREDIT: &[&str] =
     &["insufficient_quota", "enforced_spend_limit_reached", "billing_error", "credit balance"];
-pub(crate) const RAISE_OLLAMA_CONTEXT: &str = "Restart Ollama with a higher OLLAMA_CONTEXT_LENGTH, such as 32768.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Fault {
@@ -76,6 +75,11 @@ impl From<Failure> for ModelError {
     }
 }
 
+pub(crate) fn ollama_overflow() -> Failure {
+    let message = "The conversation does not fit Ollama's window. Restart Ollama with a higher OLLAMA_CONTEXT_LENGTH.";
+    Failure::new(Fault::Overflow, message.into())
+}
+
 /// An error that came inside a stream, after a successful status.
 pub(crate) fn of_event(provider: &Provider, event: &Value) -> Failure {
     let error = error_in(event);
@@ -118,9 +122,7 @@ pub(crate) fn of_response(provider: &Provider, status: u16, headers: &HeaderMap,
         429 if pause.is_some_and(|pause| pause > crate::retry::PATIENCE) => (Fault::UsageLimit, format!("{answered}.")),
         429 | 529 if should_retry != Some(false) => (Fault::Busy, format!("{answered}.")),
         // Ollama gives this once it has cut the user's message off the prompt.
-        _ if is_ollama && (mentions(OVERFLOW) || mentions(&["no user query found"])) => {
-            (Fault::Overflow, format!("The conversation does not fit Ollama's window. {RAISE_OLLAMA_CONTEXT}"))
-        }
+        _ if is_ollama && (mentions(OVERFLOW) || mentions(&["no user query found"])) => return ollama_overflow(),
         _ if status == 413 || mentions(OVERFLOW) => {
             (Fault::Overflow, format!("The conversation does not fit the model's window: {answered}."))
         }

@@ -1,12 +1,13 @@
 //! The process's HTTP clients, each built on first use.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::error::Error;
 use std::net::IpAddr;
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use reqwest::header::{HeaderValue, SERVER};
 use reqwest::{Client, Method, RequestBuilder, Response, Url, redirect};
 use serde_json::Value;
 
@@ -19,7 +20,12 @@ const MAX_BODY_BYTES: usize = 8 << 20;
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Servers that have answered. One of these that cannot be reached is down for now; any other is misnamed or off.
-static ANSWERED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+/// Each has the `Server` header that it sent.
+static ANSWERED: Mutex<BTreeMap<String, Option<HeaderValue>>> = Mutex::new(BTreeMap::new());
+
+pub(crate) fn is_llama_cpp(provider: &Provider) -> bool {
+    ANSWERED.lock().get(&provider.address()).and_then(Option::as_ref).is_some_and(|server| server == "llama.cpp")
+}
 
 pub(crate) fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default();
@@ -64,13 +70,13 @@ pub(crate) async fn send(provider: &Provider, request: RequestBuilder) -> Result
         if !error.is_connect() {
             return Failure::new(Fault::Cut, format!("The connection to {address} broke: {cause}."));
         }
-        let fault = if ANSWERED.lock().contains(&address) { Fault::Broken } else { Fault::Unreachable };
+        let fault = if ANSWERED.lock().contains_key(&address) { Fault::Broken } else { Fault::Unreachable };
         Failure::new(
             fault,
             format!("Cannot reach {address}: {cause}. Check that it is up, or correct {}.", provider.url_setting),
         )
     })?;
-    ANSWERED.lock().insert(address);
+    ANSWERED.lock().insert(address, response.headers().get(SERVER).cloned());
     if response.status().is_success() { Ok(response) } else { Err(refusal(provider, response).await) }
 }
 

@@ -2,15 +2,15 @@
 
 use std::time::Duration;
 
-use attain_protocol::{Usage, quantity};
+use attain_protocol::Usage;
 use serde_json::{Value, json};
 
-use crate::failure::{Failure, Fault, RAISE_OLLAMA_CONTEXT};
+use crate::failure::{Failure, ollama_overflow};
 use crate::http;
-use crate::model::Facts;
+use crate::model::{Facts, MIN_OUTPUT};
 use crate::providers::{Dialect, Provider};
 use crate::size::Size;
-use crate::wire::Outgoing;
+use crate::wire::{self, Outgoing};
 
 const QUICK: Duration = Duration::from_secs(5);
 const LOADING: Duration = Duration::from_mins(5);
@@ -64,23 +64,36 @@ async fn ollama_window(provider: &Provider, id: &str) -> Result<Option<u64>, Fai
         .and_then(|model| model["context_length"].as_u64()))
 }
 
+/// Ollama drops the oldest messages of a long prompt and reports only what is left, so it has to be asked first.
 pub(crate) async fn refuse_what_would_be_cut(
     outgoing: &Outgoing<'_>,
     size: Size,
-    _limit: Duration,
+    limit: Duration,
 ) -> Result<(), Failure> {
-    refuse_what_was_cut(outgoing.model, &Usage { prompt: size.likely, ..Usage::default() })
-}
-
-/// A window that filled up has lost its beginning.
-pub(crate) fn refuse_what_was_cut(model: &Facts, usage: &Usage) -> Result<(), Failure> {
-    match model.context {
-        Some(window) if model.provider.dialect == Dialect::Ollama && usage.prompt >= window => {
-            let window = quantity::show_tokens(window);
-            let message =
-                format!("The conversation does not fit Ollama's window of {window} tokens. {RAISE_OLLAMA_CONTEXT}");
-            Err(Failure::new(Fault::Overflow, message))
-        }
+    let model = outgoing.model;
+    let fits = |prompt: u64| model.context.map(|window| prompt.saturating_add(MIN_OUTPUT) <= window);
+    if !cuts_silently(model) || fits(size.bound) == Some(true) {
+        return Ok(());
+    }
+    let url = model.provider.native_url("api/chat");
+    let trial = http::ask(&model.provider, url, Some(&wire::ollama::trial(outgoing)), limit).await?;
+    match trial["prompt_eval_count"].as_u64().and_then(fits) {
+        Some(false) => Err(ollama_overflow()),
         _ => Ok(()),
     }
+}
+
+/// A window that filled up during the reply has lost its beginning too.
+pub(crate) fn refuse_what_was_cut(model: &Facts, usage: &Usage) -> Result<(), Failure> {
+    let overflowed = model.context.is_some_and(|window| usage.tokens() > window);
+    if cuts_silently(model) && overflowed { Err(ollama_overflow()) } else { Ok(()) }
+}
+
+fn cuts_silently(model: &Facts) -> bool {
+    model.provider.dialect == Dialect::Ollama && !is_cloud(&model.id)
+}
+
+/// Ollama hands such a model on to a paid service.
+pub(crate) fn is_cloud(id: &str) -> bool {
+    id.ends_with("cloud")
 }

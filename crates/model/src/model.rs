@@ -15,10 +15,10 @@ use crate::providers::Provider;
 use crate::retry::{self, Retries};
 use crate::tab::Tab;
 use crate::wire::{self, Ending, Outgoing};
-use crate::{Meter, ModelError, Request, Response, size};
+use crate::{Meter, ModelError, Request, Response, http, size};
 
 /// Less room than this holds no useful reply.
-const MIN_OUTPUT: u64 = 256;
+pub(crate) const MIN_OUTPUT: u64 = 256;
 const DEFAULT_OUTPUT: u64 = 32_000;
 const OUTPUT_FOR_UNKNOWN_WINDOW: u64 = 8_192;
 /// How often a provider may pause one reply before it counts as cut short.
@@ -27,6 +27,7 @@ const MAX_PAUSES: usize = 8;
 #[derive(Clone)]
 pub struct Model(pub(crate) Arc<Facts>);
 
+#[derive(Clone)]
 pub(crate) struct Facts {
     pub provider: Provider,
     /// `provider:id`.
@@ -36,7 +37,7 @@ pub(crate) struct Facts {
     pub max_output: Option<u64>,
     pub pricing: Option<Pricing>,
     pub effort: Option<String>,
-    pub concessions: Mutex<Concessions>,
+    pub concessions: Arc<Mutex<Concessions>>,
 }
 
 impl std::fmt::Debug for Model {
@@ -104,7 +105,10 @@ impl Model {
         meter: &dyn Meter,
         on_delta: &(dyn Fn(Delta) + Send + Sync),
     ) -> Result<Streamed, ModelError> {
-        let model = &*self.0;
+        // llama.cpp's other two APIs ignore a schema without a word.
+        let needs_chat = request.structured.is_some() && http::is_llama_cpp(&self.0.provider);
+        let by_chat = needs_chat.then(|| Facts { provider: self.0.provider.by_chat(), ..Facts::clone(&self.0) });
+        let model = by_chat.as_ref().unwrap_or(&self.0);
         let size = size::of_prompt(request);
         let known = model.concessions.lock().clone();
         let mut concessions = known.clone();

@@ -132,6 +132,7 @@ pub(crate) fn names(config: &Config) -> impl Iterator<Item = &str> {
 }
 
 /// A provider that is ready to be called.
+#[derive(Clone)]
 pub(crate) struct Provider {
     pub name: String,
     pub api: Api,
@@ -200,6 +201,11 @@ impl Provider {
             headers,
             max_tokens_field: own.and_then(|own| own.max_tokens_field.clone()),
         })
+    }
+
+    /// The same llama.cpp server, by way of Chat Completions.
+    pub(crate) fn by_chat(&self) -> Self {
+        Self { api: Api::Chat, dialect: Dialect::LlamaCpp, base_url: self.native_url("v1"), ..self.clone() }
     }
 
     /// A path of the API, such as `models`.

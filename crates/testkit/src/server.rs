@@ -57,6 +57,7 @@ async fn handle(
         "/api/ps" => {
             return Json(json!({"models": [{"name": "scripted:latest", "context_length": window}]})).into_response();
         }
+        "/api/chat" => return ollama_trial(&body, window),
         "/api/generate" | "/key" => return Json(json!({})).into_response(),
         _ => return deliver(Say::error(404, "not_found_error", "no such path"), Vec::new()),
     };
@@ -65,6 +66,15 @@ async fn handle(
         gate.opened().await;
     }
     deliver(say, frames)
+}
+
+/// Ollama's own API, as far as it tells whether a prompt fits.
+fn ollama_trial(body: &[u8], window: Option<u64>) -> Response {
+    let seen = Seen::new(Api::Chat, HeaderMap::new(), serde_json::from_slice(body).unwrap_or_default());
+    if seen.body["truncate"] == false && window.is_some_and(|window| seen.tokens.prompt > window) {
+        return deliver(Say::body(400, json!({"error": "the input length exceeds the context length"})), Vec::new());
+    }
+    Json(json!({"prompt_eval_count": seen.tokens.prompt})).into_response()
 }
 
 impl Shared {

@@ -2,6 +2,7 @@
 
 mod anthropic;
 mod chat;
+pub(crate) mod ollama;
 mod reply;
 mod responses;
 mod schema;

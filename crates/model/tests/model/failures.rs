@@ -109,7 +109,7 @@ async fn a_server_that_never_answered_fails_at_once_and_one_that_did_is_waited_f
 #[tokio::test]
 async fn a_prompt_past_the_window_is_an_overflow() {
     let provider = Options::new().window(1_000).start(|_| Say::text("Hi"));
-    for model in MODELS.into_iter().chain(["ollama:scripted"]) {
+    for model in MODELS {
         let mut talk = Talk::new(&provider, model).await;
         talk.say(&"x".repeat(5_000));
         assert!(matches!(talk.send(talk.request()).await, Err(ModelError::Overflow(_))), "{model}");
@@ -128,4 +128,18 @@ async fn a_models_own_output_limit_and_its_name_are_learned() {
     talk.step().await;
     let limits: Vec<_> = provider.requests().iter().filter_map(|seen| seen.output_limit()).collect();
     assert_eq!(limits, [8_192, 8_192, 4_096, 4_096]);
+}
+
+#[tokio::test]
+async fn a_prompt_that_ollama_would_cut_is_never_sent_and_one_that_fits_is() {
+    let provider = Options::new().window(1_000).start(|_| Say::shell("ls"));
+    let mut talk = Talk::new(&provider, "ollama:scripted").await;
+    talk.say(&"x".repeat(2_000));
+    talk.step().await;
+    for _ in 0..2 {
+        talk.say(&"x".repeat(1_200));
+        let error = talk.send(talk.request()).await.unwrap_err();
+        assert!(matches!(&error, ModelError::Overflow(advice) if advice.contains("OLLAMA_CONTEXT_LENGTH")), "{error}");
+    }
+    assert_eq!(provider.requests().len(), 1);
 }

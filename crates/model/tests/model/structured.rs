@@ -67,3 +67,16 @@ async fn reasoning_effort_reaches_each_api() {
         assert_eq!(provider.requests()[0].body.pointer(place), Some(&json!("high")));
     }
 }
+
+#[tokio::test]
+async fn llama_cpp_gets_a_schema_by_the_one_api_on_which_it_heeds_one() {
+    for model in &MODELS[..2] {
+        let provider = Provider::start(|_| Say::text("{}").header("server", "llama.cpp"));
+        let mut talk = Talk::new(&provider, model).await;
+        talk.step().await;
+        talk.say("Is it met?");
+        judge(&talk, json!({})).await.unwrap();
+        let seen = &provider.requests()[1];
+        assert_eq!((seen.api, seen.schema().is_some()), (attain_testkit::Api::Chat, true));
+    }
+}
