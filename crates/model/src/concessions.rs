@@ -11,7 +11,7 @@ const FORMAT_WORDS: &[&str] = &["format", "schema", "json_object", "grammar", "s
 const THINKING_WORDS: &[&str] = &["think", "reasoning", "effort", "chat_template_kwargs"];
 const STALE_REASONING: &[&str] =
     &["different conversation", "invalid `signature`", "encrypted_content", "encrypted content"];
-const IMAGE_WORDS: &[&str] = &["image", "multimodal", "vision", "'input text'"];
+const IMAGE_WORDS: &[&str] = &["image", "multimodal", "'input text'"];
 const OUTPUT_FIELDS: &[&str] = &["max_tokens", "max_completion_tokens", "max_output_tokens"];
 /// Parameters that attain sends unasked and can do without.
 const OPTIONAL: &[&str] = &["stream_options", "prompt_cache_key", "session_id", "include", "thinking"];

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use reqwest::header::{HeaderValue, SERVER};
+use reqwest::header::{CONNECTION, HeaderValue, SERVER};
 use reqwest::{Client, Method, RequestBuilder, Response, Url, redirect};
 use serde_json::Value;
 
@@ -59,7 +59,9 @@ fn client(url: &Url) -> Result<&'static Client, Failure> {
 }
 
 pub(crate) fn request(provider: &Provider, method: Method, url: Url) -> Result<RequestBuilder, Failure> {
-    Ok(client(&url)?.request(method, url).headers(provider.headers.clone()))
+    let request = client(&url)?.request(method, url).headers(provider.headers.clone());
+    // llama.cpp offers to keep a connection, and then closes it under the next request.
+    Ok(if is_llama_cpp(provider) { request.header(CONNECTION, "close") } else { request })
 }
 
 /// A response with a successful status.

@@ -143,3 +143,14 @@ async fn a_prompt_that_ollama_would_cut_is_never_sent_and_one_that_fits_is() {
     }
     assert_eq!(provider.requests().len(), 1);
 }
+
+#[tokio::test]
+async fn a_connection_is_kept_except_to_llama_cpp() {
+    for (server, connection) in [("llama.cpp", Some("close")), ("other", None)] {
+        let provider = Provider::start(move |_| Say::shell("ls").header("server", server));
+        let mut talk = Talk::new(&provider, MODELS[0]).await;
+        talk.step().await;
+        talk.step().await;
+        assert_eq!(provider.requests()[1].headers.get("connection").map(|it| it.to_str().unwrap()), connection);
+    }
+}
