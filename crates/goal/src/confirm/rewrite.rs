@@ -4,7 +4,7 @@
 use super::Unfit;
 use super::status::{
     always_fails, answers_with_one, can_fail, chain_can_fail, has_failing_exit, is_filter, is_guard, is_service,
-    is_status_used, is_steering, pipeline_can_fail,
+    is_status_used, is_steering, is_test, pipeline_can_fail,
 };
 use crate::shell::{self, Chain, Command, Flow, Join, Kind, Pipeline, SHELLS, Script, Span};
 
@@ -129,12 +129,14 @@ impl Rewriter<'_> {
         for (position, (_, pipeline)) in chain.links.iter().enumerate() {
             let mut then = chain.links[position + 1..].iter().take_while(|(join, _)| *join == Join::And);
             let objects = then.any(|(_, next)| always_fails(next) || next.stages[0].program() == "false");
-            self.pipeline(pipeline, if objects { role.negated() } else { role }, is_step)?;
+            let is_tested =
+                matches!(chain.links.get(position + 1), Some((Join::And, next)) if is_test(&next.stages[0]));
+            self.pipeline(pipeline, if objects { role.negated() } else { role }, is_step || is_tested)?;
         }
         Ok(())
     }
 
-    /// `is_step`: nothing reads its status, and more follows.
+    /// `is_step`: what follows decides, so a value that it assigns may be an empty search.
     fn pipeline(&mut self, pipeline: &Pipeline, role: Role, is_step: bool) -> Result<(), Unfit> {
         let role = if pipeline.negation.is_some() { role.negated() } else { role };
         let stages = pipeline.stages.as_slice();

@@ -48,7 +48,7 @@ fn reads_environment(word: &Word) -> bool {
         && word.text.split('$').skip(1).any(|name| name.trim_start_matches('{').starts_with(char::is_uppercase))
 }
 
-fn is_test(command: &Command) -> bool {
+pub(super) fn is_test(command: &Command) -> bool {
     matches!(command.kind, Kind::Test) || matches!(command.program(), "test" | "[")
 }
 

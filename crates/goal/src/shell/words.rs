@@ -28,9 +28,7 @@ impl Parser<'_> {
         let (start, mut word) = (self.at, Word::default());
         while self.is_at_word() {
             if self.eat("'") {
-                let (quoted, _) = self.rest().split_once('\'')?;
-                word.text.push_str(quoted);
-                self.at += quoted.len() + 1;
+                self.single_quoted(&mut word)?;
             } else if self.eat("$'") {
                 // Its escapes stay as written, so the text is not the value.
                 word.has_variable = true;
@@ -53,6 +51,13 @@ impl Parser<'_> {
         }
         word.span = start..self.at;
         (self.at > start).then_some(word)
+    }
+
+    fn single_quoted(&mut self, word: &mut Word) -> Option<()> {
+        let (quoted, _) = self.rest().split_once('\'')?;
+        word.text.push_str(quoted);
+        self.at += quoted.len() + 1;
+        Some(())
     }
 
     fn double_quoted(&mut self, word: &mut Word) -> Option<()> {
@@ -115,6 +120,8 @@ impl Parser<'_> {
             depth += i32::from(c == open) - i32::from(c == close);
             if self.eat("\"") {
                 self.nested(|parser| parser.double_quoted(word))?;
+            } else if self.eat("'") {
+                self.single_quoted(word)?;
             } else if self.eat("\\") {
                 word.text.push(self.next()?);
             } else {
