@@ -14,8 +14,8 @@ pub(super) struct Parser<'a> {
     pub source: &'a str,
     pub at: usize,
     pub depth: usize,
-    /// The delimiters of those that start after this line.
-    pub here_documents: Vec<String>,
+    /// The delimiters of those that start after this line, and whether each was quoted.
+    pub here_documents: Vec<(String, bool)>,
 }
 
 impl<'a> Parser<'a> {
@@ -58,15 +58,17 @@ impl<'a> Parser<'a> {
     pub(super) fn blank_lines(&mut self) -> Option<()> {
         self.blanks();
         while self.eat("\n") {
-            for delimiter in std::mem::take(&mut self.here_documents) {
+            for (delimiter, is_quoted) in std::mem::take(&mut self.here_documents) {
+                let mut is_continued = false;
                 loop {
                     let line = self.line();
                     self.at += line.len();
                     let has_more = self.eat("\n");
-                    if line.trim_start_matches('\t') == delimiter {
+                    if line.trim_start_matches('\t') == delimiter && !is_continued {
                         break;
                     }
                     has_more.then_some(())?;
+                    is_continued = !is_quoted && (line.len() - line.trim_end_matches('\\').len()) % 2 == 1;
                 }
             }
             self.blanks();
@@ -282,7 +284,7 @@ impl<'a> Parser<'a> {
             "<" => Flow::FromFile,
             "<<<" => Flow::FromText,
             "<<" | "<<-" => {
-                self.here_documents.push(target.text.clone());
+                self.here_documents.push((target.text.clone(), target.span.len() > target.text.len()));
                 Flow::FromText
             }
             "<&" | ">&" if target.text.bytes().all(|b| b.is_ascii_digit() || b == b'-') => Flow::Descriptor,
