@@ -113,3 +113,12 @@ fn a_session_has_one_owner_within_a_process_too() {
     drop(owner);
     assert!(!second.is_owned(&id) && second.own(&id).unwrap().is_some());
 }
+
+#[test]
+fn floats_come_back_exactly() {
+    let (_data, store) = new_store();
+    let (owner, mut rng) = (store.create().unwrap(), fastrand::Rng::with_seed(1));
+    let records: Vec<_> = (1..500).map(|seq| record(seq, spent(Purpose::Agent, Some(rng.f64() / 7.0)))).collect();
+    owner.append(&records, None).unwrap();
+    assert!(store.records(owner.id(), 0, usize::MAX).unwrap() == records);
+}
