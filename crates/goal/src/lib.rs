@@ -1,11 +1,30 @@
 //! attain's goal engine: every decision of the loop, without I/O.
+//!
+//! [`Engine`] folds a session's events and says what should happen next. `engine/next.rs` is the loop, and
+//! `review.rs` decides whether a goal holds. The public modules are the rules for text.
 
+mod budget;
+mod clock;
 pub mod confirm;
+mod directive;
+mod engine;
 pub mod fingerprint;
+mod goal;
 pub mod guard;
 pub mod keyword;
+mod loops;
 #[cfg(test)]
 mod noise;
+mod review;
 mod shell;
 pub mod slash;
 pub mod spec;
+mod stall;
+mod task;
+
+pub use budget::Refusal;
+pub use engine::{ControlError, Engine, Policy, Resumption};
+pub use goal::{Baseline, Goal};
+pub use loops::{Loops, Scheduled};
+pub use stall::Repetition;
+pub use task::{Hearing, Next, Task};

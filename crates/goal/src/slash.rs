@@ -9,7 +9,7 @@ mod schedule;
 mod tests;
 
 use attain_protocol::text::one_line;
-use attain_protocol::{BudgetFlags, GoalFlags, SlashCommand, quantity};
+use attain_protocol::{BudgetFlags, Decision, GoalFlags, SlashCommand, quantity};
 pub use complete::complete;
 pub use render::{edit_command, goal_command};
 pub use schedule::{DEFAULT_LOOP_S, MAX_LOOP_S, MIN_LOOP_S};
@@ -30,6 +30,8 @@ pub const COMMANDS: &[SlashCommand] = &[
     entry("model", "[PROVIDER:MODEL]", "Show or change the model"),
     entry("compact", "", "Summarise the conversation to make room"),
     entry("clear", "", "Start a new conversation, dropping the goal"),
+    entry("allow", "[always]", "Approve what the agent asks to do"),
+    entry("deny", "", "Refuse what the agent asks to do"),
     entry("help", "", "List the commands"),
 ];
 
@@ -52,6 +54,7 @@ pub enum Command {
     Model(Option<String>),
     Loop(LoopCommand),
     Draft(String),
+    Decide(Decision),
     Help,
 }
 
@@ -137,6 +140,9 @@ pub fn parse(text: &str) -> Result<Option<Command>, SlashError> {
         ("undo", turns) => Command::Undo(quantity::count(turns).map_err(|_| usage)?),
         ("model", "") => Command::Model(None),
         ("model", model) if !model.contains(char::is_whitespace) => Command::Model(Some(model.to_owned())),
+        ("allow", "") => Command::Decide(Decision::Allow),
+        ("allow", "always") => Command::Decide(Decision::Always),
+        ("deny", "") => Command::Decide(Decision::Deny),
         ("diff", "") => Command::Diff,
         ("redo", "") => Command::Redo,
         ("retry", "") => Command::Retry,

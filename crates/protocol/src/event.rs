@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     ApprovalRequest, Audit, Briefing, Budgets, CommandResult, Commit, Decision, Evaluation, GoalSpec, GoalStatus, Job,
-    Judgement, Loop, Needs, NoAnswer, Prompt, Purpose, Reply, Reservation, Scan, Settings, Shortfall, Spend, Ticket,
-    Timestamp, ToolCall, ToolResult, ToolStatus, TreeId, Wait,
+    Judgement, Loop, Needs, NoAnswer, Prompt, Proposal, Purpose, Reply, Reservation, Scan, Settings, Shortfall, Spend,
+    Ticket, Timestamp, ToolCall, ToolResult, ToolStatus, TreeId, Wait,
 };
 
 /// A position in a session's log. The first event is 1, so 0 is "before everything".
@@ -151,9 +151,9 @@ pub enum Event {
     ErrandAsked {
         errand: Errand,
     },
-    /// The errand ended. A draft brings a `/goal` command for the user to approve.
+    /// The errand ended. A draft brings a goal for the user to approve.
     ErrandEnded {
-        proposal: Option<String>,
+        proposal: Option<Proposal>,
     },
     /// Files and conversation went back to before the run that started at `from`. The trees are the files just
     /// before and after that.
@@ -193,8 +193,10 @@ pub enum Event {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Halt {
-    /// Esc, `/goal pause` or an undo.
+    /// Esc or `/goal pause`. A message that the user has queued runs next.
     Pause,
+    /// An undo is about to change the files.
+    Undo,
     /// `/goal clear` or `/clear`.
     Clear,
     /// Another goal takes this one's place.

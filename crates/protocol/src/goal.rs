@@ -112,3 +112,13 @@ impl Outcome {
         !matches!(self, Self::Met | Self::Impossible | Self::Cleared)
     }
 }
+
+/// A drafted goal. Nothing of it runs until the user approves it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Proposal {
+    pub goal: String,
+    pub checks: Vec<String>,
+    pub protect: Vec<String>,
+    /// The `/goal` command that sets it.
+    pub command: String,
+}

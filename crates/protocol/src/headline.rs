@@ -86,7 +86,9 @@ impl Event {
             }
             Self::Summarised { .. } => line(Tone::Quiet, "Summarised the conversation".into()),
             Self::ConversationCleared => line(Tone::Quiet, "New conversation".into()),
-            Self::ErrandEnded { proposal: Some(command) } => with(Tone::Goal, "Proposed goal".into(), command.clone()),
+            Self::ErrandEnded { proposal: Some(proposal) } => {
+                with(Tone::Goal, "Proposed goal".into(), proposal.command.clone())
+            }
             Self::Undone { .. } => line(Tone::Quiet, "Undone: files and conversation went back".into()),
             Self::Redone => line(Tone::Quiet, "The undo was taken back".into()),
             Self::JobStarted(job) => {

@@ -71,7 +71,7 @@ pub enum Network {
 pub enum Approval {
     #[default]
     Never,
-    /// The system cannot confine the agent, so the user approves each command and write.
+    /// Nothing confines the agent and someone is there, so the user approves each command and write.
     Ask,
 }
 
@@ -114,5 +114,7 @@ pub struct ApprovalRequest {
 #[serde(rename_all = "snake_case")]
 pub enum Decision {
     Allow,
+    /// This, and all else in this session.
+    Always,
     Deny,
 }

@@ -26,6 +26,35 @@ pub struct SessionSummary {
     pub queued: u32,
 }
 
+impl SessionSummary {
+    /// The goal, with its active time counted on to `now`.
+    pub fn goal_at(&self, now: Timestamp) -> Option<GoalStatus> {
+        let mut goal = self.goal.clone()?;
+        if goal.outcome.is_none() && !matches!(self.activity, Activity::Waiting { until: Some(_), .. }) {
+            goal.elapsed_s += now.duration_since(self.updated).as_secs().max(0) as u64;
+        }
+        Some(goal)
+    }
+
+    /// The goal's state and spend, for `status`.
+    pub fn describe(&self, now: Timestamp) -> String {
+        let Some(goal) = self.goal_at(now) else { return format!("No goal. The session is {}.", self.activity) };
+        let state = match goal.outcome {
+            Some(outcome) => format!("Outcome: {outcome}"),
+            None => format!("Active: {}", self.activity),
+        };
+        let lines = [
+            format!("Goal: {}", goal.goal),
+            bullets("Subgoals:", goal.subgoals.iter().zip(1..).map(|(text, number)| format!("{number}. {text}"))),
+            bullets("Checks:", &goal.checks),
+            state,
+            if goal.reason.is_empty() { String::new() } else { format!("Reason: {}", goal.reason) },
+            goal.details(),
+        ];
+        lines.into_iter().filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")
+    }
+}
+
 /// What a session is doing now.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -125,8 +154,8 @@ impl GoalStatus {
             format!("Spent: {}", self.meters().join(" · ")),
             match (self.evaluations, self.judge_tokens) {
                 (0, 0) => String::new(),
-                (count, 0) => format!("Of that, {}", show_count(count, "evaluation")),
-                (count, _) => format!("Of that, {}: {judge}", show_count(count, "evaluation")),
+                (count, 0) => format!("Evaluated: {}", show_count(count, "turn")),
+                (count, _) => format!("Evaluated: {}; the judge's share is {judge}", show_count(count, "turn")),
             },
             bullets("Altered tests:", &self.altered_tests),
             self.notes.join("\n"),
