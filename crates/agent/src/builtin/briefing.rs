@@ -1,0 +1,55 @@
+//! The system prompt and the tool list.
+
+use std::io::Read;
+use std::path::Path;
+
+use attain_protocol::text::{fill, paragraphs};
+use attain_protocol::{Briefing, Event, RunEnd, ToolSpec};
+
+use super::BuiltIn;
+use crate::Host;
+
+/// Of each instruction file.
+const MAX_INSTRUCTION_BYTES: u64 = 64 * 1024;
+
+impl BuiltIn {
+    pub(super) async fn briefing(&self, host: &dyn Host) -> Result<Briefing, RunEnd> {
+        let mut tools = attain_tools::specs();
+        if self.crew.is_some() {
+            let specs: Vec<ToolSpec> = serde_json::from_str(include_str!("../../prompts/tools.json"))
+                .expect("the file is valid; tests read it");
+            tools.extend(specs);
+        }
+        if let Some(mcp) = &self.mcp {
+            let (specs, problems) = mcp.specs().await;
+            tools.extend(specs);
+            problems.into_iter().try_for_each(|text| host.record(Event::Notice { text }))?;
+        }
+        let folder = &self.bench.folder;
+        let values = [("folder", &*folder.to_string_lossy()), ("os", std::env::consts::OS)];
+        let system = std::iter::once(fill(include_str!("../../prompts/system.md"), &values));
+        Ok(Briefing { system: paragraphs(system.chain(instructions(folder))), tools })
+    }
+}
+
+/// AGENTS.md, else CLAUDE.md, of each folder from the repository's root down to `folder`.
+fn instructions(folder: &Path) -> Vec<String> {
+    let root = folder.ancestors().find(|ancestor| ancestor.join(".git").exists()).unwrap_or(folder);
+    let folders = folder.ancestors().take_while(|ancestor| ancestor.starts_with(root));
+    let found =
+        folders.filter_map(|folder| ["AGENTS.md", "CLAUDE.md"].iter().find_map(|name| read(&folder.join(name), root)));
+    let mut texts: Vec<String> = found.collect();
+    texts.reverse();
+    texts
+}
+
+fn read(path: &Path, root: &Path) -> Option<String> {
+    // The agent can write here, and a link must not bring it what the sandbox hides.
+    let target = path.canonicalize().ok().filter(|target| target.starts_with(root) && target.is_file())?;
+    let mut bytes = Vec::new();
+    std::fs::File::open(target).ok()?.take(MAX_INSTRUCTION_BYTES).read_to_end(&mut bytes).ok()?;
+    let cut =
+        if bytes.len() as u64 == MAX_INSTRUCTION_BYTES { "\n[Cut here. Read the file for the rest.]" } else { "" };
+    let text = String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n") + cut;
+    Some(fill(include_str!("../../prompts/instructions.md"), &[("path", &path.to_string_lossy()), ("text", &text)]))
+}
