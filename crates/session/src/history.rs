@@ -1,0 +1,87 @@
+//! Reads a log as undo leaves it.
+
+use attain_agent::Conversation;
+use attain_protocol::{Event, Prompt, Record, Seq, SessionId, TreeId};
+
+/// The records that no undo has taken back, and the undos that could be taken back in their turn.
+pub(crate) struct History<'a> {
+    standing: Vec<&'a Record>,
+    undone: Vec<(&'a Record, Vec<&'a Record>)>,
+}
+
+/// One run, with the workspace on either side of it.
+#[derive(Clone, Debug)]
+pub(crate) struct Run {
+    pub(crate) started: Seq,
+    pub(crate) prompts: Vec<Prompt>,
+    /// `None` where it changed no file, or where no snapshot could be taken.
+    pub(crate) trees: Option<(TreeId, TreeId)>,
+}
+
+impl<'a> History<'a> {
+    pub(crate) fn of(records: &'a [Record]) -> Self {
+        let mut history = Self { standing: Vec::new(), undone: Vec::new() };
+        for record in records {
+            match &record.event {
+                Event::Undone { from, .. } => {
+                    let taken = history.standing.split_off(history.standing.partition_point(|kept| kept.seq < *from));
+                    history.undone.push((record, taken));
+                }
+                Event::Redone => {
+                    history.standing.extend(history.undone.pop().into_iter().flat_map(|(_, taken)| taken));
+                    history.standing.sort_by_key(|record| record.seq);
+                    continue;
+                }
+                Event::RunStarted { .. } => history.undone.clear(),
+                _ => {}
+            }
+            history.standing.push(record);
+        }
+        history
+    }
+
+    pub(crate) fn conversation(&self, session: &SessionId) -> Conversation {
+        let mut conversation = Conversation::new(&session.0);
+        for record in &self.standing {
+            match record.event {
+                Event::Undone { .. } => conversation.forget_agent_session(),
+                ref event => conversation.apply(event),
+            }
+        }
+        conversation
+    }
+
+    /// The workspace before and after the latest undo.
+    pub(crate) fn last_undo(&self) -> Option<(&TreeId, &TreeId)> {
+        if let Event::Undone { before, after, .. } = &self.undone.last()?.0.event {
+            Some((before, after))
+        } else {
+            None
+        }
+    }
+
+    pub(crate) fn runs(&self) -> Vec<Run> {
+        let mut runs: Vec<Run> = Vec::new();
+        // The last snapshot, while it shows the files; and what the latest run started from, until its scan.
+        let (mut current, mut before) = (None, None);
+        for record in &self.standing {
+            match &record.event {
+                Event::RunStarted { prompts, .. } => {
+                    runs.push(Run { started: record.seq, prompts: prompts.clone(), trees: None });
+                    before = current.take();
+                }
+                Event::Checkpointed { tree, .. } => before = Some(tree),
+                Event::Scanned(scan) => {
+                    if let (Some(before), Some(run)) = (before.take(), runs.last_mut()) {
+                        run.trees = Some((before.clone(), scan.tree.clone()));
+                    }
+                    current = Some(&scan.tree);
+                }
+                Event::ScanFailed { .. } => (current, before) = (None, None),
+                Event::Idle | Event::Undone { .. } => current = None,
+                _ => {}
+            }
+        }
+        runs
+    }
+}

@@ -1,0 +1,180 @@
+//! A goal's outcome with its proof and diff.
+
+use std::fmt::Write;
+
+use attain_protocol::quantity::{show_dollars, show_tokens};
+use attain_protocol::text::{bullets, clip, one_line, paragraphs, plain};
+use attain_protocol::{Event, Milestone, Record, Report, SessionId, Timestamp};
+use attain_snapshot::Snapshots;
+
+use crate::journal::State;
+use crate::workshop::blocking;
+use crate::{Attain, Error};
+
+pub(crate) const MAX_DIFF_BYTES: usize = 1 << 20;
+/// A pull request's description may be 65,536 characters.
+const MAX_MARKDOWN_DIFF_BYTES: usize = 40_000;
+const MAX_LISTED: usize = 100;
+
+impl Attain {
+    /// Of the session's latest goal. A report is made to be passed on, so its secrets are redacted.
+    pub async fn report(&self, id: &SessionId) -> Result<Report, Error> {
+        let (attain, id) = (self.clone(), id.clone());
+        blocking(move || attain.compile_report(&id)).await
+    }
+
+    fn compile_report(&self, id: &SessionId) -> Result<Report, Error> {
+        let summary = self.summary(id)?;
+        let records = self.records(id, 0, usize::MAX)?;
+        let state = State::replay(id, &records);
+        let (goal, status) =
+            state.engine.goal().zip(summary.goal_at(Timestamp::now())).ok_or(attain_goal::ControlError::NoGoal)?;
+        let mut report = Report {
+            status,
+            reply: goal.last_reply.clone(),
+            commands: goal.checks.clone(),
+            timeline: Vec::new(),
+            changes: Vec::new(),
+            commits: Vec::new(),
+            left_out: Vec::new(),
+            diff: String::new(),
+        };
+        let start =
+            records.iter().rposition(|record| matches!(record.event, Event::GoalSet { .. })).unwrap_or_default();
+        trace(&mut report, &records[start..]);
+        if let Some((from, to)) = goal.trees() {
+            let snapshots = Snapshots::new(&self.0.dirs.data, &summary.folder);
+            (report.changes, report.left_out) = (snapshots.changes(&from, &to)?, snapshots.left_out(&to)?);
+            report.diff = snapshots.diff(&from, &to, None, MAX_DIFF_BYTES)?;
+        }
+        let redactor = self.redactor(&summary.folder);
+        let texts = [&mut report.diff, &mut report.reply, &mut report.status.reason].into_iter();
+        let texts = texts.chain(report.commands.iter_mut().map(|result| &mut result.output));
+        let evaluations =
+            report.timeline.iter_mut().flat_map(|it| [&mut it.evaluation.reason, &mut it.evaluation.detail]);
+        texts.chain(evaluations).for_each(|text| *text = redactor.redact(text).into_owned());
+        Ok(report)
+    }
+}
+
+/// Adds what only the goal's events tell.
+fn trace(report: &mut Report, records: &[Record]) {
+    let (mut tokens, mut cost_usd, mut confirmation, mut is_active) = (0, Some(0.0), None, true);
+    for Record { event, at, .. } in records {
+        match event {
+            Event::GoalStopped(_) => is_active = false,
+            Event::GoalResumed { .. } => is_active = true,
+            Event::Spent(spend) if is_active && spend.usage.tokens() > 0 => {
+                tokens += spend.usage.tokens();
+                cost_usd = cost_usd.zip(spend.cost_usd).map(|(sum, cost)| sum + cost);
+            }
+            Event::RunStarted { .. } if is_active => confirmation = None,
+            Event::Confirmed { result, .. } => confirmation = Some(result),
+            Event::Evaluated(evaluation) => {
+                report.timeline.push(Milestone { at: *at, evaluation: evaluation.clone(), tokens, cost_usd })
+            }
+            Event::Surveyed { commits, .. } => report.commits.clone_from(commits),
+            _ => {}
+        }
+    }
+    report.commands.extend(confirmation.cloned());
+}
+
+/// The report as Markdown for a pull request. Text from users, models and tools stays text in it.
+pub fn markdown(report: &Report) -> String {
+    let status = &report.status;
+    let section = |title: &str, body: String| {
+        if body.is_empty() { body } else { format!("### {title}\n\n{}", body.trim_start()) }
+    };
+    let paths = |items: Vec<(String, String)>| {
+        let more = (items.len() > MAX_LISTED).then(|| format!("and {} more", items.len() - MAX_LISTED));
+        bullets(
+            "",
+            items.iter().take(MAX_LISTED).map(|(path, rest)| format!("{} {}", code(path), escape(rest))).chain(more),
+        )
+    };
+    let changes = |changes: &[attain_protocol::Change]| {
+        paths(changes.iter().map(|it| (it.path.clone(), it.kind.to_string())).collect())
+    };
+    let commands = report.commands.iter().map(|result| {
+        let verdict = result.summary().rsplit_once("` ").map(|(_, verdict)| verdict.to_owned()).unwrap_or_default();
+        let output =
+            if result.output.trim().is_empty() { String::new() } else { fenced("text", &clip(&result.output, 2_000)) };
+        paragraphs([format!("{} {verdict}", code(&result.command)), output])
+    });
+    let level = status.proof.iter().map(|proof| format!("Level: **{}**.", proof.level));
+    let diff = (!report.diff.is_empty()).then(|| {
+        format!(
+            "<details><summary>Diff</summary>\n\n{}\n\n</details>",
+            fenced("diff", &clip(&report.diff, MAX_MARKDOWN_DIFF_BYTES))
+        )
+    });
+    paragraphs([
+        format!("## Goal {}", status.state()),
+        plain(&status.goal).lines().map(|line| format!("> {}\n", escape(line))).collect(),
+        bullets("", status.subgoals.iter().map(|subgoal| escape(subgoal))).trim_start().to_owned(),
+        escape(&status.reason),
+        section("Proof", paragraphs(level.chain(commands))),
+        section("Altered tests", changes(&status.altered_tests)),
+        section("Notes", bullets("", status.notes.iter().map(|note| escape(note)))),
+        section("Turns", paragraphs([timeline(&report.timeline), spend(report)])),
+        section(
+            "Commits",
+            paths(report.commits.iter().map(|commit| (commit.id.clone(), commit.subject.clone())).collect()),
+        ),
+        section("Changes", paragraphs([changes(&report.changes).trim_start().to_owned(), diff.unwrap_or_default()])),
+        section("Contents not kept", bullets("", report.left_out.iter().take(MAX_LISTED).map(|why| escape(why)))),
+    ]) + "\n"
+}
+
+fn spend(report: &Report) -> String {
+    let status = &report.status;
+    format!("Spent: {}. The judge took {} of the tokens.", status.meters().join(", "), show_tokens(status.judge_tokens))
+        .replace('$', "\\$")
+}
+
+fn timeline(milestones: &[Milestone]) -> String {
+    let mut table = String::new();
+    for Milestone { evaluation, tokens, cost_usd, .. } in milestones {
+        let cost =
+            cost_usd.filter(|&cost| cost > 0.0).map(|cost| format!(", \\{}", show_dollars(cost))).unwrap_or_default();
+        let reason = escape(&one_line(&evaluation.reason, 300));
+        write!(table, "\n| {} | {} | {reason} | {}{cost} |", evaluation.turn, evaluation.verdict, show_tokens(*tokens))
+            .ok();
+    }
+    if table.is_empty() {
+        table
+    } else {
+        format!("| Turn | Verdict | Reason | Tokens so far |\n|--:|---|---|--:|{table}")
+    }
+}
+
+/// On one line, with no markup, links or mentions.
+fn escape(text: &str) -> String {
+    let mut escaped = String::new();
+    for character in one_line(text, usize::MAX).chars() {
+        match character {
+            '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '|' | '#' | '&' | '~' | '$' => {
+                escaped.extend(['\\', character])
+            }
+            '@' => escaped.push_str("@&#8203;"),
+            _ => escaped.push(character),
+        }
+    }
+    escaped
+}
+
+fn code(text: &str) -> String {
+    let (ticks, pad) = (backticks(text, 1), if text.contains('`') { " " } else { "" });
+    format!("{ticks}{pad}{}{pad}{ticks}", one_line(text, usize::MAX))
+}
+
+fn fenced(language: &str, text: &str) -> String {
+    let (text, fence) = (plain(text), backticks(&plain(text), 3));
+    format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
+}
+
+/// More in a row than the text has.
+fn backticks(text: &str, at_least: usize) -> String {
+    "`".repeat(text.split(|character| character != '`').map(|run| run.len() + 1).max().unwrap_or(1).max(at_least))
+}
