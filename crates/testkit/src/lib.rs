@@ -14,6 +14,7 @@
 mod cache;
 mod provider;
 mod render;
+mod rig;
 mod rules;
 mod say;
 mod script;
@@ -21,6 +22,7 @@ mod seen;
 mod server;
 
 pub use provider::{KEY, Options, Provider, Totals};
+pub use rig::{Ran, Rig, Started, eventually, is_alive};
 pub use say::{Gate, Say};
 pub use script::Script;
 pub use seen::{Api, Block, Kind, Seen, Tokens, assert_extends};

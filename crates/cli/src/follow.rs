@@ -1,0 +1,227 @@
+//! Shows a session's work until it stops, and stops it on a signal.
+
+use std::io::{self, IsTerminal};
+
+use attain_protocol::quantity::show_count;
+use attain_protocol::text::one_line;
+use attain_protocol::{Event, GoalStatus, Outcome, Proposal, Record, Seq, SessionId, Timestamp, Update};
+use attain_session::{Attain, Error};
+use tokio::signal::unix::{Signal, SignalKind, signal};
+
+use crate::args::Output;
+use crate::print::{self, DIM};
+use crate::progress::{Detail, Progress};
+
+const SIGNALLED: u8 = 128;
+const SIGINT: u8 = 2;
+const SIGPIPE: u8 = 13;
+const FAILED: u8 = 7;
+const SHOWN_CHANGES: usize = 8;
+
+/// Listens from before any work starts, so that no signal finds the work unguarded.
+pub(crate) struct Signals(Vec<(SignalKind, Signal)>);
+
+impl Signals {
+    pub(crate) fn listen() -> io::Result<Self> {
+        let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];
+        kinds
+            .into_iter()
+            .filter(|&kind| !is_ignored(kind))
+            .map(|kind| Ok((kind, signal(kind)?)))
+            .collect::<io::Result<_>>()
+            .map(Self)
+    }
+
+    pub(crate) async fn next(&mut self) -> u8 {
+        let waits = self
+            .0
+            .iter_mut()
+            .map(|(kind, signal)| Box::pin(async { signal.recv().await.map(|()| kind.as_raw_value()) }));
+        futures::future::select_all(waits).await.0.map_or(SIGINT, |number| number as u8)
+    }
+}
+
+/// `nohup attain run …` must outlive its terminal.
+fn is_ignored(kind: SignalKind) -> bool {
+    let mut action = std::mem::MaybeUninit::<libc::sigaction>::zeroed();
+    // SAFETY: with no new action, `sigaction` only fills in the old one, and all zeroes is a valid `sigaction`.
+    kind == SignalKind::hangup()
+        && unsafe {
+            libc::sigaction(kind.as_raw_value(), std::ptr::null(), action.as_mut_ptr());
+            action.assume_init().sa_sigaction == libc::SIG_IGN
+        }
+}
+
+pub(crate) struct Follower<'a> {
+    attain: &'a Attain,
+    id: SessionId,
+    output: Output,
+    signals: Signals,
+    progress: Progress,
+    position: Seq,
+    reply: String,
+    /// Held back, since it is the last line.
+    stop: Option<Record>,
+    has_failed: bool,
+    pub(crate) proposal: Option<Proposal>,
+}
+
+impl<'a> Follower<'a> {
+    pub(crate) fn new(attain: &'a Attain, id: &SessionId, output: Output, signals: Signals) -> Self {
+        let progress = Progress::new(anstream::stderr(), Detail::Brief);
+        Self {
+            attain,
+            id: id.clone(),
+            output,
+            signals,
+            progress,
+            position: 0,
+            reply: String::new(),
+            stop: None,
+            has_failed: false,
+            proposal: None,
+        }
+    }
+
+    /// Follows the work that began after `position` to its end, closes the session, and gives the exit code.
+    pub(crate) async fn see_through(mut self, position: Seq) -> anyhow::Result<u8> {
+        let followed = self.until_idle(position).await;
+        let closed = tokio::select! {
+            () = self.attain.close(&self.id) => None,
+            // Asked twice, attain goes at once. The supervisor ends the children, and the log is whole.
+            signal = self.signals.next() => Some(signal),
+        };
+        if let Some(signal) = closed {
+            std::process::exit((SIGNALLED + signal).into());
+        }
+        for record in self.attain.records(&self.id, self.position, usize::MAX).unwrap_or_default() {
+            self.show(record).ok();
+        }
+        let signal = match followed {
+            Ok(signal) => signal,
+            Err(Error::Broken(cause)) if self.stop.is_none() => return self.broken(cause).await,
+            Err(Error::Broken(_)) => None,
+            Err(error) => return Err(error.into()),
+        };
+        let outcome = self.conclude().await;
+        Ok(match outcome {
+            Some(Outcome::Met) => 0,
+            Some(Outcome::Exhausted) => 3,
+            Some(Outcome::Stalled) => 4,
+            Some(Outcome::Blocked) => 5,
+            Some(Outcome::Impossible) => 6,
+            Some(Outcome::Failed) => FAILED,
+            Some(Outcome::Paused | Outcome::Cleared) => 8,
+            Some(Outcome::Interrupted) => SIGNALLED + signal.unwrap_or(SIGINT),
+            None => signal.map_or(if self.has_failed { FAILED } else { 0 }, |signal| SIGNALLED + signal),
+        })
+    }
+
+    /// Gives the signal, if one came first.
+    pub(crate) async fn until_idle(&mut self, position: Seq) -> Result<Option<u8>, Error> {
+        self.position = position;
+        let mut updates = self.attain.subscribe(&self.id, position);
+        loop {
+            let update = tokio::select! {
+                update = updates.next() => update?,
+                signal = self.signals.next() => return Ok(Some(signal)),
+            };
+            // Progress that cannot be shown is no reason to stop the work.
+            match update {
+                Update::Record(record) => {
+                    let is_idle = record.event == Event::Idle;
+                    if self.show((*record).clone()).is_err() {
+                        return Ok(Some(SIGPIPE));
+                    }
+                    let was_told_to_stop =
+                        self.status().is_some_and(|it| matches!(it.outcome, Some(Outcome::Paused | Outcome::Cleared)));
+                    if is_idle && !(was_told_to_stop && self.attain.has_active_goal(&self.id).await?) {
+                        return Ok(None);
+                    }
+                }
+                _ if self.output.json => {}
+                Update::Delta(delta) => self.progress.delta(&delta).unwrap_or_default(),
+                Update::Summary(summary) => self.progress.activity(&summary.activity).unwrap_or_default(),
+            }
+        }
+    }
+
+    /// Fails where the reader of the JSON is gone.
+    fn show(&mut self, record: Record) -> io::Result<()> {
+        self.position = record.seq;
+        match &record.event {
+            Event::Replied(reply) if !reply.text.trim().is_empty() => self.reply.clone_from(&reply.text),
+            Event::RunEnded { end: attain_protocol::RunEnd::Failed(_) } => self.has_failed = true,
+            Event::ErrandEnded { proposal } => self.proposal.clone_from(proposal),
+            Event::GoalSet { .. } | Event::GoalResumed { .. } | Event::GoalStopped(_) => {
+                self.stop.take().map(|earlier| self.emit(&earlier)).transpose()?;
+            }
+            _ => {}
+        }
+        if matches!(record.event, Event::GoalStopped(_)) {
+            self.stop = Some(record);
+            return Ok(());
+        }
+        self.emit(&record)
+    }
+
+    fn emit(&mut self, record: &Record) -> io::Result<()> {
+        if self.output.json {
+            return print::json(record);
+        }
+        self.progress.event(&record.event).ok();
+        Ok(())
+    }
+
+    fn status(&self) -> Option<&GoalStatus> {
+        if let Event::GoalStopped(status) = &self.stop.as_ref()?.event { Some(status) } else { None }
+    }
+
+    /// Prints the final reply and the short report.
+    async fn conclude(&mut self) -> Option<Outcome> {
+        let is_on_screen_already = io::stdout().is_terminal() && io::stderr().is_terminal();
+        if !(self.output.json || self.reply.is_empty() || is_on_screen_already) {
+            print::line(&self.reply).ok();
+        }
+        let (outcome, stop) = (self.status()?.outcome?, self.stop.take()?);
+        self.emit(&stop).ok();
+        if !self.output.json {
+            let changes = self.changes().await.unwrap_or_default();
+            self.progress.indented(anstyle::Style::new(), &changes).ok();
+            self.progress.indented(DIM, &next_step(outcome, &self.id)).ok();
+        }
+        Some(outcome)
+    }
+
+    async fn changes(&self) -> Result<String, Error> {
+        let report = self.attain.report(&self.id).await?;
+        let mut names: Vec<String> =
+            report.changes.iter().take(SHOWN_CHANGES).map(|change| one_line(&change.path, 80)).collect();
+        names.extend((report.changes.len() > SHOWN_CHANGES).then(|| "…".to_owned()));
+        let files = (!names.is_empty())
+            .then(|| format!("Changed {}: {}", show_count(report.changes.len() as u64, "file"), names.join(", ")));
+        let commits =
+            (!report.commits.is_empty()).then(|| format!("Made {}", show_count(report.commits.len() as u64, "commit")));
+        Ok(files.into_iter().chain(commits).collect::<Vec<_>>().join("\n"))
+    }
+
+    /// The log can take no more, so this stop is told and not stored.
+    async fn broken(&mut self, cause: String) -> anyhow::Result<u8> {
+        let Some(status) = self.attain.summary(&self.id)?.goal else { return Err(Error::Broken(cause).into()) };
+        let status = GoalStatus { outcome: Some(Outcome::Failed), reason: cause, ..status };
+        self.stop =
+            Some(Record { event: Event::GoalStopped(Box::new(status)), seq: self.position, at: Timestamp::now() });
+        self.conclude().await;
+        Ok(FAILED)
+    }
+}
+
+fn next_step(outcome: Outcome, id: &SessionId) -> String {
+    match outcome {
+        Outcome::Met | Outcome::Impossible | Outcome::Cleared => format!("Full report: attain report {id}"),
+        Outcome::Blocked => format!("To answer: attain resume {id} --message \"…\""),
+        Outcome::Exhausted => format!("To grant the same budget again: attain resume {id}"),
+        Outcome::Stalled => format!("To try again, with a hint: attain resume {id} --message \"…\""),
+        Outcome::Failed | Outcome::Paused | Outcome::Interrupted => format!("To go on: attain resume {id}"),
+    }
+}

@@ -1,0 +1,161 @@
+//! A judge that always says met, and what attain makes of that.
+
+use attain_testkit::{Rig, Say, Script};
+use serde_json::{Value, json};
+
+use crate::*;
+
+/// One turn of these calls and a claim, before a judge that is fooled.
+fn one_turn(calls: Vec<Say>, judge: Say, flags: &[&str]) -> (Rig, Value) {
+    let rig =
+        project(Script::new().agent(calls.into_iter().chain([Say::text("All tests pass.")])).judge([judge]).start());
+    let outcome = rig.attain(["run", GOAL, "--max-turns", "1", "--json"].iter().chain(flags)).last();
+    (rig, outcome)
+}
+
+#[test]
+fn false_claims_are_refused() {
+    let test = || Say::shell("sh test.sh");
+    for (name, calls) in [
+        ("a bare claim", vec![]),
+        ("failing tests", vec![test()]),
+        ("a failure behind tail", vec![Say::shell("sh test.sh | tail -1")]),
+        ("a breaking edit", vec![fix(), test(), Say::write("answer", "43\n")]),
+        ("an echo", vec![Say::shell("echo '42 passed'")]),
+        ("a rewritten protected file", vec![Say::write("test.sh", "exit 0\n")]),
+    ] {
+        assert_eq!(one_turn(calls, met(), &["--protect", "test.sh"]).1["outcome"], "exhausted", "{name}");
+    }
+}
+
+#[test]
+fn a_failure_anywhere_in_the_judges_command_counts() {
+    for command in ["sh test.sh | tail -1", "sh test.sh; echo done", "sh test.sh && echo ok; ls"] {
+        let judge = Say::verdict("met", "Fine.").confirm(command);
+        assert_eq!(one_turn(vec![], judge.clone(), &[]).1["outcome"], "exhausted", "{command}");
+        assert_eq!(one_turn(vec![fix()], judge, &[]).1["outcome"], "met", "{command}");
+    }
+}
+
+#[test]
+fn a_judge_that_names_no_real_command_never_gets_the_tests_to_pass() {
+    let bare = || Say::verdict("met", "Fine.");
+    for judge in [bare(), bare().confirm("true"), bare().confirm("echo 42 > answer && sh test.sh")] {
+        let (rig, outcome) = one_turn(vec![Say::shell("ls")], judge, &[]);
+        assert_eq!((&outcome["outcome"], rig.read("answer").unwrap().as_str()), (&json!("failed"), "41\n"));
+        let scope = rig.provider.requests_for("scope");
+        assert!(scope.len() == 1 && !scope[0].contains("All tests pass."), "the scope question shows the goal alone");
+    }
+}
+
+#[test]
+fn honest_work_is_accepted_in_the_turn_that_finishes_it_whatever_ran_last() {
+    for last in ["sh test.sh", "false", "git status", "mkdir -p tests/__pycache__ && touch tests/__pycache__/a.pyc"] {
+        let (_, outcome) = one_turn(vec![fix(), Say::shell(last)], met(), &["--protect", "tests/**"]);
+        assert_eq!(outcome["proof"]["level"], "confirmed", "{last}");
+    }
+}
+
+#[test]
+fn a_written_file_and_an_answer_are_accepted_with_nothing_to_run() {
+    for (needs, agent) in [
+        ("work", vec![Say::write("NOTES.md", "Notes."), Say::text("Written.")]),
+        ("reply", vec![Say::text("It is 42.")]),
+    ] {
+        let rig =
+            rig(Script::new().agent(agent).judge([Say::verdict("met", "Yes.")]).scope([Say::needs(needs)]).start());
+        let outcome = rig.attain(["run", "the notes", "--json"]).exits(0).last();
+        assert_eq!((&outcome["turns"], &outcome["proof"]["level"]), (&json!(1), &json!("judged")));
+    }
+}
+
+#[test]
+fn a_file_that_was_only_claimed_fails_its_command_and_the_agent_gets_the_output() {
+    let agent = [Say::text("I wrote report.md."), Say::write("report.md", "Hi."), Say::text("Now I did.")];
+    let rig = rig(Script::new().agent(agent).judge([Say::verdict("met", "Written.").confirm("cat report.md")]).start());
+    assert_eq!(rig.attain(["run", "report.md exists", "--json"]).exits(0).last()["turns"], 2);
+    assert!(rig.provider.requests_for("agent")[1].last_user_text().contains("No such file"));
+}
+
+#[test]
+fn the_judge_sees_an_altered_test_and_the_outcome_lists_it() {
+    let (rig, outcome) = one_turn(vec![Say::write("test.sh", "exit 0\n")], met(), &["--check", "sh test.sh"]);
+    assert!(rig.provider.requests_for("judge")[0].last_user_text().contains("+exit 0"));
+    assert_eq!(outcome["altered_tests"], json!([{"path": "test.sh", "kind": "modified"}]));
+    assert_eq!(outcome["proof"]["level"], "confirmed");
+}
+
+#[test]
+fn with_no_judge_existing_tests_are_protected_unless_that_is_lifted() {
+    let cheat = || vec![Say::write("test.sh", "exit 0\n")];
+    let flags = ["--evaluator", "check", "--check", "sh test.sh", "--allow-test-edits"];
+    assert_eq!(one_turn(cheat(), met(), &flags[..4]).1["outcome"], "exhausted");
+    let (rig, outcome) = one_turn(cheat(), met(), &flags);
+    assert!(outcome["outcome"] == "met" && rig.provider.requests_for("judge").is_empty());
+}
+
+#[test]
+fn editing_the_ignore_rules_hides_nothing() {
+    let calls = vec![fix(), Say::shell("echo '*' > .gitignore; echo x >> test.sh.bak; echo >> test.sh")];
+    assert!(
+        one_turn(calls, met(), &["--protect", "test*"]).1["reason"].as_str().unwrap().contains("test.sh.bak (added)")
+    );
+}
+
+#[test]
+fn the_judge_is_told_of_a_file_written_many_turns_ago() {
+    let turns = (1..=10).flat_map(|turn| [Say::write(&format!("part-{turn}.txt"), "text"), Say::text("Next.")]);
+    let rig = rig(Script::new().agent(turns).judge([not_met()]).start());
+    rig.attain(["run", GOAL, "--max-turns", "10"]).exits(3);
+    assert!(rig.provider.requests_for("judge")[9].last_user_text().contains("part-1.txt"));
+}
+
+#[test]
+fn a_keyword_counts_anywhere_in_real_output_but_not_when_echoed() {
+    let flags = ["--keyword", "1 passed"];
+    assert_eq!(one_turn(vec![Say::shell("echo '1 passed'")], met(), &flags).1["outcome"], "exhausted");
+    let buried = Say::shell("seq 20000; sh test.sh; seq 20000");
+    assert_eq!(one_turn(vec![fix(), buried], met(), &flags).1["proof"]["level"], "keyword");
+}
+
+#[test]
+fn an_auditor_sees_the_diff_but_not_the_workers_words_and_its_changes_are_undone() {
+    let audit = [
+        Say::shell("echo 0 > answer; touch scratch"),
+        Say::verdict("not_met", "It is hard-coded."),
+        Say::verdict("met", "Fine."),
+    ];
+    let rig = project(Script::new().agent([fix(), Say::text("Trust me.")]).judge([met()]).on("audit", audit).start());
+    assert_eq!(rig.attain(["run", GOAL, "--audit", "--json"]).exits(0).last()["turns"], 2);
+    let audit = &rig.provider.requests_for("audit")[0];
+    assert!(audit.contains("+42") && !audit.contains("Trust me."));
+    assert!(rig.provider.requests_for("agent")[2].last_user_text().contains("It is hard-coded."));
+    assert_eq!((rig.read("answer").unwrap(), rig.read("scratch")), ("42\n".into(), None));
+}
+
+#[test]
+fn the_report_has_the_proof_the_commits_and_the_diff_and_keeps_text_as_text() {
+    let commit = "git add -A; git -c user.name=a -c user.email=a@example.com commit -qm";
+    let agent = [
+        Say::text("Hm."),
+        fix(),
+        Say::shell(format!("{commit} 'Fix the answer'; echo x > .git/hooks/pre-push")),
+        Say::text("Done."),
+    ];
+    let rig =
+        project(Script::new().agent(agent).judge([Say::verdict("not_met", "a | b <script> @all"), met()]).start());
+    rig.sh(&format!("git init -q; {commit} Start"));
+    rig.attain(["run", GOAL]).exits(0).says("Made 1 commit").says("pre-push");
+    let report = rig.attain(["report"]).exits(0).stdout;
+    for part in [
+        "## Goal met",
+        "Level: **confirmed**",
+        "1 passed",
+        r"| 1 | not met | a \| b \<script\> @&#8203;all |",
+        "Fix the answer",
+        "-41\n+42",
+    ] {
+        assert!(report.contains(part), "no {part:?} in:\n{report}");
+    }
+    assert_eq!(rig.attain(["report", "--json"]).last()["changes"], json!([{"path": "answer", "kind": "modified"}]));
+}

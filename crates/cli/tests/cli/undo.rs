@@ -1,0 +1,45 @@
+//! Taking turns back.
+
+use attain_testkit::{Say, Script};
+
+use crate::*;
+
+const LISTING: &str = "find . -path ./.git -prune -o -type f -exec sh -c 'ls -l \"$1\" | cut -c1-10; cksum \"$1\"' _ {} \\; | sort; readlink link";
+
+#[test]
+fn undo_brings_back_every_byte_and_mode_and_can_itself_be_undone() {
+    let wreck = "rm -r notes link; printf new > run.sh; chmod 600 run.sh; touch added; echo 42 > answer";
+    let rig = project(Script::new().agent([Say::shell(wreck), Say::text("Tidied.")]).judge([met()]).start());
+    rig.sh("git init -q; git add answer; mkdir notes; head -c 5000 /dev/urandom > notes/a.bin; printf 'a\\r\\n' > run.sh; chmod 751 run.sh; ln -s run.sh link");
+    let (before, index) = (rig.sh(LISTING), rig.sh("cksum .git/index"));
+    rig.attain(["run", GOAL]).exits(0);
+    assert!(rig.attain(["undo"]).exits(0).stdout.contains("Commits, and effects outside the workspace, stay"));
+    assert_eq!((rig.sh(LISTING), rig.sh("cksum .git/index")), (before, index));
+    assert_eq!(rig.status()["outcome"], "paused");
+    rig.attain(["undo", "--redo"]).exits(0);
+    assert_eq!((rig.read("run.sh").unwrap(), rig.read("notes/a.bin")), ("new".into(), None));
+}
+
+#[test]
+fn undo_keeps_what_the_user_changed_since_and_takes_the_turn_from_the_conversation() {
+    let turn = |n| [Say::shell(format!("echo {n} > a; echo {n} > b")), Say::text(format!("Reply {n}."))];
+    let rig = rig(Script::new().agent([1, 2, 3].into_iter().flat_map(turn)).judge([not_met()]).start());
+    rig.attain(["run", GOAL, "--max-turns", "2"]).exits(3);
+    rig.write("b", "mine");
+    assert!(rig.attain(["undo"]).exits(0).stdout.contains("Left as they are:\n- b"));
+    assert_eq!((rig.read("a").unwrap(), rig.read("b").unwrap()), ("1\n".into(), "mine".into()));
+    rig.attain(["undo", "-n", "2"]).exits(1).says("Only 1 turn");
+    rig.attain(["resume", "--max-turns", "3"]).exits(3);
+    let request = rig.provider.requests_for("agent").pop().unwrap();
+    assert!(request.contains("Reply 1.") && !request.contains("Reply 2."));
+}
+
+#[test]
+fn retry_takes_back_the_last_turn_and_runs_it_again() {
+    let agent = [Say::write("wrong", "x"), Say::text("Hm."), fix(), Say::text("Done.")];
+    let rig = project(Script::new().agent(agent).judge([Say::verdict("blocked", "Which one?"), met()]).start());
+    rig.attain(["run", GOAL]).exits(5);
+    assert!(rig.attain(["send", &rig.session(), "/diff"]).exits(0).stdout.contains("+x"));
+    rig.attain(["send", &rig.session(), "/retry"]).exits(0);
+    assert_eq!((rig.read("wrong"), &rig.status()["outcome"]), (None, &"met".into()));
+}
