@@ -74,7 +74,7 @@ INSERT INTO events VALUES ('k7m2xq', 35, '{"type":"folded","seq":35,"at":"2027-0
 INSERT INTO events VALUES ('k7m2xq', 36, '{"type":"summarised","summary":"s","kept":2,"seq":36,"at":"2027-01-02T12:00:00.123456789Z"}');
 INSERT INTO events VALUES ('k7m2xq', 37, '{"type":"conversation_cleared","seq":37,"at":"2027-01-02T12:00:00.123456789Z"}');
 INSERT INTO events VALUES ('k7m2xq', 38, '{"type":"errand_asked","errand":{"draft":"faster"},"seq":38,"at":"2027-01-02T12:00:00.123456789Z"}');
-INSERT INTO events VALUES ('k7m2xq', 39, '{"type":"errand_ended","proposal":"/goal x","seq":39,"at":"2027-01-02T12:00:00.123456789Z"}');
+INSERT INTO events VALUES ('k7m2xq', 39, '{"type":"errand_ended","proposal":{"goal":"x","checks":["make"],"protect":["tests"],"command":"/goal x"},"seq":39,"at":"2027-01-02T12:00:00.123456789Z"}');
 INSERT INTO events VALUES ('k7m2xq', 40, '{"type":"undone","from":11,"before":"ab","after":"ef","seq":40,"at":"2027-01-02T12:00:00.123456789Z"}');
 INSERT INTO events VALUES ('k7m2xq', 41, '{"type":"redone","seq":41,"at":"2027-01-02T12:00:00.123456789Z"}');
 INSERT INTO events VALUES ('k7m2xq', 42, '{"type":"job_started","id":1,"kind":"service","title":"npm start","seq":42,"at":"2027-01-02T12:00:00.123456789Z"}');
