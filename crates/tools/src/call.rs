@@ -5,21 +5,27 @@ use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
-pub fn specs() -> Vec<ToolSpec> {
+/// Whether an agent can be woken for the result of a background command.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Background {
+    Offered,
+    Withheld,
+}
+
+pub fn specs(background: Background) -> Vec<ToolSpec> {
     let (text, number) = (json!({"type": "string"}), json!({"type": "integer"}));
-    let background = json!({"type": "string", "enum": ["task", "service"]});
+    let mut shell = json!({"command": text, "timeout": number});
+    if background == Background::Offered {
+        let description = include_str!("descriptions/background.txt").trim_end();
+        shell["background"] = json!({"type": "string", "enum": ["task", "service"], "description": description});
+    }
     let spec = |name: &str, description: &str, properties: Value, required: &[&str]| ToolSpec {
         name: name.into(),
         description: description.trim_end().into(),
         parameters: json!({"type": "object", "properties": properties, "required": required}),
     };
     vec![
-        spec(
-            "shell",
-            include_str!("descriptions/shell.txt"),
-            json!({"command": text, "timeout": number, "background": background}),
-            &["command"],
-        ),
+        spec("shell", include_str!("descriptions/shell.txt"), shell, &["command"]),
         spec(
             "read",
             include_str!("descriptions/read.txt"),

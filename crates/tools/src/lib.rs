@@ -8,7 +8,7 @@ mod outputs;
 mod read;
 mod workbench;
 
-pub use call::{Call, EditArgs, ReadArgs, ShellArgs, WriteArgs, arguments, lenient, specs};
+pub use call::{Background, Call, EditArgs, ReadArgs, ShellArgs, WriteArgs, arguments, lenient, specs};
 pub use mcp::Mcp;
 pub use outputs::Outputs;
 pub use workbench::Workbench;

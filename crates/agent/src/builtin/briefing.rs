@@ -5,17 +5,21 @@ use std::path::Path;
 
 use attain_protocol::text::{fill, paragraphs};
 use attain_protocol::{Briefing, Event, RunEnd, ToolSpec};
+use attain_tools::Background;
 
 use super::BuiltIn;
 use crate::Host;
 
+/// A model with no more room than this is offered no jobs or subagents, which only lead it astray.
+const SMALL_WINDOW: u64 = 16_384;
 /// Of each instruction file.
 const MAX_INSTRUCTION_BYTES: u64 = 64 * 1024;
 
 impl BuiltIn {
     pub(super) async fn briefing(&self, host: &dyn Host) -> Result<Briefing, RunEnd> {
-        let mut tools = attain_tools::specs();
-        if self.crew.is_some() {
+        let has_crew = self.crew.is_some() && self.model.context().is_none_or(|window| window > SMALL_WINDOW);
+        let mut tools = attain_tools::specs(if has_crew { Background::Offered } else { Background::Withheld });
+        if has_crew {
             let specs: Vec<ToolSpec> = serde_json::from_str(include_str!("../../prompts/tools.json"))
                 .expect("the file is valid; tests read it");
             tools.extend(specs);

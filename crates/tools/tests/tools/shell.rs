@@ -7,7 +7,7 @@ use crate::{Desk, call};
 #[test]
 fn the_four_tools_are_described_in_few_tokens() {
     // JSON runs at more than three bytes a token.
-    assert!(serde_json::to_string(&specs()).unwrap().len() < 1500);
+    assert!(serde_json::to_string(&specs(attain_tools::Background::Offered)).unwrap().len() < 1500);
 }
 
 #[test]
