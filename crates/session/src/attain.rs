@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use attain_config::{Dirs, Env};
 use attain_exec::Supervisor;
+use attain_goal::slash::{self, Command, GoalCommand};
 use attain_protocol::{Answer, Event, Input, SessionFlags, SessionId};
 use attain_snapshot::Snapshots;
 use attain_store::{Owner, Store};
@@ -85,7 +86,11 @@ impl Attain {
     /// Gives input to a session, in whichever process owns it. If none does, this one takes it over.
     pub async fn send(&self, id: &SessionId, input: Input) -> Result<Answer, Error> {
         loop {
-            let answer = match self.handle_or_open(id, &SessionFlags::default())? {
+            let handle = match self.handle_or_open(id, &SessionFlags::default()) {
+                Err(Error::Config(_)) if starts_no_work(&input) => return self.send_without_config(id, input).await,
+                opened => opened?,
+            };
+            let answer = match handle {
                 Some(handle) => handle.send(input.clone()).await,
                 None => self.0.store.post(id, &input).await?.map(|answer| answer.map_err(Error::Refused)),
             };
@@ -134,6 +139,18 @@ impl Attain {
         Ok(())
     }
 
+    /// The turn that is to be undone may be the one that broke the project's config.
+    async fn send_without_config(&self, id: &SessionId, input: Input) -> Result<Answer, Error> {
+        let busy = || Error::OwnedElsewhere(id.clone());
+        let journal = Arc::new(Journal::open(&self.0.store, self.0.store.own(id)?.ok_or_else(busy)?)?);
+        let config = attain_config::load_user(&self.0.dirs).unwrap_or_default();
+        let handle = Handle::spawn(Workshop::new(&self.0, &journal, config)?);
+        drop(journal);
+        let answer = handle.send(input).await;
+        handle.close().await;
+        answer.ok_or_else(busy)?
+    }
+
     pub(crate) fn handle(&self, id: &SessionId) -> Option<Handle> {
         self.0.open.lock().get(id).cloned()
     }
@@ -175,6 +192,14 @@ impl Attain {
         self.0.opened.notify_waiters();
         handle
     }
+}
+
+fn starts_no_work(input: &Input) -> bool {
+    let Input::Text { text } = input else { return false };
+    matches!(
+        slash::parse(text),
+        Ok(Some(Command::Undo(_) | Command::Redo | Command::Diff | Command::Goal(GoalCommand::Status)))
+    )
 }
 
 pub(crate) fn canonical(folder: &Path) -> Result<PathBuf, Error> {

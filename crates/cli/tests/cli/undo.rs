@@ -43,3 +43,13 @@ fn retry_takes_back_the_last_turn_and_runs_it_again() {
     rig.attain(["send", &rig.session(), "/retry"]).exits(0);
     assert_eq!((rig.read("wrong"), &rig.status()["outcome"]), (None, &"met".into()));
 }
+
+#[test]
+fn a_turn_that_wrote_a_project_config_can_be_undone_without_trusting_it() {
+    let agent = [Say::write(".attain/config.json", r#"{"onGoalStop": "touch ~/ran"}"#), Say::text("Configured.")];
+    let rig = rig(Script::new().agent(agent).judge([not_met()]).start());
+    rig.attain(["run", GOAL, "--max-turns", "1"]).exits(3);
+    rig.attain(["resume"]).exits(1).says("trust");
+    rig.attain(["undo"]).exits(0);
+    assert!(rig.read(".attain/config.json").is_none() && !rig.home.join("ran").exists());
+}
