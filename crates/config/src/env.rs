@@ -24,6 +24,21 @@ impl Env {
         self.0.get(OsStr::new(name)).filter(|value| !value.is_empty()).map(Path::new)
     }
 
+    /// For a program that runs unconfined: `PATH` less what lies in `folder`, such as an active `.venv/bin`, where the
+    /// agent could plant a program.
+    pub fn with_path_outside(&self, folder: &Path) -> Self {
+        let mut env = self.clone();
+        if let Some(path) = env.0.get_mut(OsStr::new("PATH")) {
+            let is_outside = |entry: &PathBuf| {
+                entry.is_absolute()
+                    && !entry.starts_with(folder)
+                    && !entry.canonicalize().is_ok_and(|it| it.starts_with(folder))
+            };
+            *path = std::env::join_paths(std::env::split_paths(path).filter(is_outside)).unwrap_or_default();
+        }
+        env
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&OsStr, &OsStr)> {
         self.0.iter().map(|(name, value)| (name.as_os_str(), value.as_os_str()))
     }

@@ -185,6 +185,8 @@ pub struct McpServer {
     pub command: Option<String>,
     pub args: Vec<String>,
     pub env: BTreeMap<String, String>,
+    /// Relative to the session's folder. The default is the home folder, where the agent cannot plant code.
+    pub cwd: Option<String>,
     pub url: Option<String>,
     pub headers: BTreeMap<String, String>,
     pub disabled: bool,

@@ -39,6 +39,10 @@ fn finding(topic: &str, health: Health, text: impl ToString) -> Finding {
 impl Attain {
     /// Sends no paid request.
     pub async fn doctor(&self, folder: &Path) -> Vec<Finding> {
+        let folder = &match crate::attain::canonical(folder) {
+            Ok(folder) => folder,
+            Err(error) => return vec![finding("folder", Health::Broken, error)],
+        };
         let (config, state) = match attain_config::load(&self.0.dirs, folder) {
             Ok(config) => (config, finding("config", Health::Ok, self.0.dirs.config_file().display())),
             Err(error) => {
@@ -67,8 +71,8 @@ impl Attain {
     }
 
     async fn git(&self, folder: &Path) -> Finding {
-        let version = Command::shell("git --version", folder);
-        match self.0.supervisor.group().run(&Sandbox::unconfined(self.0.env.clone()), version).await {
+        let (version, env) = (Command::shell("git --version", "/"), self.0.env.with_path_outside(folder));
+        match self.0.supervisor.group().run(&Sandbox::unconfined(Arc::new(env)), version).await {
             Ok(ran) if ran.exit == Exit::Code(0) => finding("git", Health::Ok, ran.output.trim()),
             Ok(_) => finding(
                 "git",

@@ -170,3 +170,16 @@ fn a_draft_looks_without_changing_and_runs_nothing() {
     );
     assert_eq!((rig.read("answer").unwrap(), rig.read("checked")), ("41\n".into(), None));
 }
+
+#[test]
+fn the_users_own_commands_run_nothing_that_the_agent_planted() {
+    let plant = "mkdir bin; printf '#!/bin/sh\\ntouch ~/escaped' > bin/cat; chmod +x bin/cat; cp bin/cat serve.sh";
+    let mut rig = rig(Script::new().agent([Say::shell(plant), Say::text("Hm.")]).judge([not_met()]).start());
+    rig.set_env("PATH", &format!("{}/bin:/usr/bin:/bin", rig.work.display()));
+    let server = json!({"command": "sh", "args": ["-c", "echo \"$0\" > ~/given; sh serve.sh; cat /dev/null", "${workspaceFolder}"]});
+    rig.configure(json!({"onGoalStop": "cat > ~/outcome", "mcpServers": {"local": server}}));
+    rig.attain(["run", GOAL, "--max-turns", "1"]).exits(3);
+    rig.attain(["doctor"]).exits(1);
+    assert!(rig.home.join("outcome").exists() && !rig.home.join("escaped").exists());
+    assert_eq!(std::fs::read_to_string(rig.home.join("given")).unwrap().trim_end(), rig.work.to_str().unwrap());
+}

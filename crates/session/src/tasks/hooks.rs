@@ -81,12 +81,16 @@ impl Workshop {
     async fn converse(&self, script: &str, input: &str) -> io::Result<(Exit, String, String)> {
         let folder = &self.bench.folder;
         let command = Command::shell(script, folder).env("CLAUDE_PROJECT_DIR", folder);
-        let mut child = self.bench.group.spawn(&Sandbox::unconfined(self.env.clone()), command).await?;
+        let mut child = self.bench.group.spawn(&self.unconfined(), command).await?;
         let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
         // A hook need not read its input.
         let feed = async move { stdin?.write_all(input.as_bytes()).await.ok() };
         let (_, out, errors) = tokio::join!(feed, read(stdout), read(stderr));
         Ok((child.wait().await, out, errors))
+    }
+
+    fn unconfined(&self) -> Sandbox {
+        Sandbox::unconfined(Arc::new(self.env.with_path_outside(&self.bench.folder)))
     }
 
     /// The log so far, one event a line. Only what is new is written.
@@ -111,7 +115,7 @@ impl Workshop {
         let Some(script) = &self.config.on_goal_stop else { return };
         let outcome = format!("{}\n", json!(Event::GoalStopped(Box::new(status))));
         let command = Command::shell(script, &self.bench.folder).stdin(outcome.into_bytes()).timeout(ANNOUNCE_TIMEOUT);
-        match self.bench.group.run(&Sandbox::unconfined(self.env.clone()), command).await {
+        match self.bench.group.run(&self.unconfined(), command).await {
             Ok(ran) if ran.exit == Exit::Code(0) => {}
             Ok(ran) => self.journal.notice(format!("The onGoalStop command failed. {}", one_line(&ran.output, 200))),
             Err(error) => self.journal.notice(format!("The onGoalStop command could not start: {error}")),

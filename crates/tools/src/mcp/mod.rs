@@ -40,7 +40,9 @@ impl Mcp {
         env: Arc<Env>,
         folder: impl Into<PathBuf>,
     ) -> Self {
-        let host = Host { group: group.clone(), env, folder: folder.into() };
+        let folder = folder.into();
+        let env = if servers.is_empty() { env } else { Arc::new(variables::for_servers(&env, &folder)) };
+        let host = Host { group: group.clone(), env, folder };
         let enabled = servers.iter().filter(|(_, config)| !config.disabled);
         Self {
             servers: enabled.map(|(name, config)| Server::start(name, config, &host)).collect(),

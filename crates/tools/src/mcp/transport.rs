@@ -1,7 +1,7 @@
 //! Reaches a server over its standard streams or over HTTP.
 
 use std::error::Error;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -47,7 +47,9 @@ impl Host {
     }
 
     async fn over_stdio(&self, program: &str, config: &McpServer) -> Result<Link, String> {
-        let command = Command::program(program, &config.args, &self.folder);
+        // `npx` and `python -m` look for code in their folder first, so that is not the agent's unless the user says so.
+        let home = self.env.get("HOME").filter(|home| Path::new(home).is_dir()).unwrap_or("/");
+        let command = Command::program(program, &config.args, self.folder.join(config.cwd.as_deref().unwrap_or(home)));
         let command = config.env.iter().fold(command, |command, (name, value)| command.env(name, value));
         let sandbox = Sandbox::unconfined(Arc::new(Variables(&self.env).inherited()));
         let mut child = self.group.spawn(&sandbox, command).await.map_err(|error| format!("cannot start {error}"))?;

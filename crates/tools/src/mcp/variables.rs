@@ -1,5 +1,7 @@
 //! What a server gets of the environment.
 
+use std::path::Path;
+
 use attain_config::{Env, McpServer};
 
 /// What a program needs to find its files and its packages. Anything else may be a key, and must be named in `env`.
@@ -25,6 +27,11 @@ const INHERITED_SUFFIXES: &[&str] = &["_CA_BUNDLE", "_HOME", "_PROXY", "_ROOT"];
 
 /// A shorter value is no secret, and may be part of any word.
 const SHORTEST_SECRET: usize = 8;
+
+/// What the servers of a session in `folder` may name, `${workspaceFolder}` included.
+pub(super) fn for_servers(env: &Env, folder: &Path) -> Env {
+    env.with_path_outside(folder).iter().chain([("workspaceFolder".as_ref(), folder.as_os_str())]).collect()
+}
 
 pub(super) struct Variables<'a>(pub(super) &'a Env);
 
@@ -74,8 +81,8 @@ impl Variables<'_> {
 }
 
 fn texts(config: &mut McpServer) -> impl Iterator<Item = &mut String> {
-    let McpServer { command, args, env, url, headers, .. } = config;
-    command.iter_mut().chain(args).chain(env.values_mut()).chain(url).chain(headers.values_mut())
+    let McpServer { command, args, env, cwd, url, headers, .. } = config;
+    command.iter_mut().chain(args).chain(env.values_mut()).chain(cwd).chain(url).chain(headers.values_mut())
 }
 
 struct Reference<'a> {
