@@ -64,6 +64,17 @@ pub fn bullets<T: std::fmt::Display>(heading: &str, items: impl IntoIterator<Ite
     if lines.is_empty() { lines } else { format!("{heading}{lines}") }
 }
 
+/// Plain text as a Markdown code block that nothing in it can end.
+pub fn fenced(language: &str, text: &str) -> String {
+    let (text, fence) = (plain(text), backticks(&plain(text), 3));
+    format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
+}
+
+/// More in a row than the text has.
+pub fn backticks(text: &str, at_least: usize) -> String {
+    "`".repeat(text.split(|character| character != '`').map(|run| run.len() + 1).max().unwrap_or(1).max(at_least))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

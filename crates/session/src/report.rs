@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use attain_protocol::quantity::{show_dollars, show_tokens};
-use attain_protocol::text::{bullets, clip, one_line, paragraphs, plain};
+use attain_protocol::text::{backticks, bullets, clip, fenced, one_line, paragraphs, plain};
 use attain_protocol::{Event, Milestone, Record, Report, SessionId, Timestamp};
 use attain_snapshot::Snapshots;
 
@@ -167,14 +167,4 @@ fn escape(text: &str) -> String {
 fn code(text: &str) -> String {
     let (ticks, pad) = (backticks(text, 1), if text.contains('`') { " " } else { "" });
     format!("{ticks}{pad}{}{pad}{ticks}", one_line(text, usize::MAX))
-}
-
-fn fenced(language: &str, text: &str) -> String {
-    let (text, fence) = (plain(text), backticks(&plain(text), 3));
-    format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
-}
-
-/// More in a row than the text has.
-fn backticks(text: &str, at_least: usize) -> String {
-    "`".repeat(text.split(|character| character != '`').map(|run| run.len() + 1).max().unwrap_or(1).max(at_least))
 }
