@@ -1,10 +1,10 @@
 //! Opens and closes sessions, and gets input to whichever process owns one.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use attain_config::{Dirs, Env};
+use attain_config::{Dirs, Env, McpServer};
 use attain_exec::Supervisor;
 use attain_goal::slash::{self, Command, GoalCommand};
 use attain_protocol::{Answer, Event, Input, SessionFlags, SessionId};
@@ -31,6 +31,8 @@ pub(crate) struct Shared {
     /// The sessions that this process owns.
     open: Mutex<HashMap<SessionId, Handle>>,
     pub(crate) opened: Notify,
+    /// The MCP servers that a front end brought, by folder.
+    offered: Mutex<HashMap<PathBuf, BTreeMap<String, McpServer>>>,
 }
 
 /// Whether someone can be asked for an approval.
@@ -52,8 +54,8 @@ impl Attain {
     pub fn new(env: Env, program: PathBuf, attendance: Attendance) -> Result<Self, Error> {
         let dirs = Dirs::locate(&env)?;
         let (store, supervisor) = (Store::open(&dirs.data)?, Supervisor::new(program));
-        let (env, open) = (Arc::new(env), Mutex::default());
-        Ok(Self(Arc::new(Shared { env, dirs, store, supervisor, attendance, open, opened: Notify::new() })))
+        let (env, open, offered) = (Arc::new(env), Mutex::default(), Mutex::default());
+        Ok(Self(Arc::new(Shared { env, dirs, store, supervisor, attendance, open, opened: Notify::new(), offered })))
     }
 
     /// A new session in `folder`, owned by this process. If it is closed before any input, it leaves no trace.
@@ -71,6 +73,12 @@ impl Attain {
                 Err(error)
             }
         }
+    }
+
+    /// Sessions that this process opens in `folder` from now on also use these servers. They are never stored.
+    pub fn offer_mcp_servers(&self, folder: &Path, servers: BTreeMap<String, McpServer>) -> Result<(), Error> {
+        self.0.offered.lock().insert(canonical(folder)?, servers);
+        Ok(())
     }
 
     /// Takes over a session that no process owns. Its settings stay as they were, but for what `flags` names.
@@ -183,7 +191,11 @@ impl Attain {
         if flags.trust {
             self.trust(folder)?;
         }
-        Ok(attain_config::load(&self.0.dirs, folder)?)
+        let mut config = attain_config::load(&self.0.dirs, folder)?;
+        for (name, server) in self.0.offered.lock().get(folder).cloned().unwrap_or_default() {
+            config.mcp_servers.entry(name).or_insert(server);
+        }
+        Ok(config)
     }
 
     fn start(&self, workshop: Workshop) -> Handle {

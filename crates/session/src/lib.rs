@@ -19,7 +19,7 @@ mod tasks;
 mod workshop;
 
 pub use attain::{Attain, Attendance, Ownership};
-pub use attain_config::{BridgeConfig, ChatConfig, Env, Trusted};
+pub use attain_config::{BridgeConfig, ChatConfig, Env, McpServer, Trusted};
 pub use attain_exec::supervise_if_asked;
 pub use attain_goal::slash::{COMMANDS, complete};
 pub use attain_judge::redact::Redactor;
