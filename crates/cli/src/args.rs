@@ -58,6 +58,8 @@ pub(crate) enum Command {
     Send(Send),
     /// Have the agent propose a checkable goal, for your approval
     Draft(Box<Draft>),
+    /// Serve an editor over the Agent Client Protocol, on standard input and output
+    Acp(Box<SessionFlags>),
     /// Show what is set up and what is missing
     Doctor(Output),
     /// Trust this folder's .attain/config.json as it now reads

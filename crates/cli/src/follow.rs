@@ -12,7 +12,7 @@ use crate::args::Output;
 use crate::print::{self, DIM};
 use crate::progress::{Detail, Progress};
 
-const SIGNALLED: u8 = 128;
+pub(crate) const SIGNALLED: u8 = 128;
 const SIGINT: u8 = 2;
 const SIGPIPE: u8 = 13;
 const FAILED: u8 = 7;

@@ -1,5 +1,6 @@
 //! The `attain` program: reads the command line and hands over to a front end.
 
+mod acp;
 mod args;
 mod draft;
 mod follow;
@@ -47,7 +48,7 @@ fn run(Cli { command, folder, screen }: Cli) -> anyhow::Result<u8> {
         Some(Command::Man) => {
             return print::generated(|out| clap_mangen::Man::new(Cli::command()).render(out).unwrap_or_default());
         }
-        None => Attendance::Screen,
+        None | Some(Command::Acp(_)) => Attendance::Screen,
         Some(_) => Attendance::Nobody,
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
@@ -69,6 +70,7 @@ async fn dispatch(attain: &Attain, folder: &Path, command: Option<Command>, _scr
         Some(Command::Send(send)) => work::send(attain, folder, send).await,
         Some(Command::Undo(undo)) => work::undo(attain, folder, undo).await,
         Some(Command::Draft(draft)) => draft::draft(attain, folder, *draft).await,
+        Some(Command::Acp(flags)) => acp::serve(attain, &flags).await,
         Some(Command::Status(target)) => inspect::status(attain, folder, &target),
         Some(Command::Log(target)) => inspect::log(attain, folder, &target),
         Some(Command::Report(target)) => inspect::report(attain, folder, &target).await,
