@@ -39,8 +39,11 @@ impl Workbench {
             Call::Edit(args) => ("edit", args.path.clone(), self.edit(id, args).await),
         };
         let result = outcome.unwrap_or_else(|error| {
-            let denied = error.kind() == ErrorKind::PermissionDenied;
-            let hint = denied.then(|| self.sandbox.hint_for_path(&self.locate(&path))).flatten();
+            let hint = match error.kind() {
+                ErrorKind::PermissionDenied => self.sandbox.hint_for_path(&self.locate(&path)),
+                ErrorKind::NotFound if action == "edit" => Some("To create it, call write.".into()),
+                _ => None,
+            };
             let text = lines([format!("Cannot {action} {path}: {}", without_code(&error)), hint.unwrap_or_default()]);
             self.result(id, text, ToolStatus::Failed)
         });
