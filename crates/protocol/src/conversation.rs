@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use utoipa::ToSchema;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Message {
@@ -13,13 +14,13 @@ pub enum Message {
 }
 
 /// The system prompt and tools. They are rendered once for a conversation, since any change loses the cache.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Briefing {
     pub system: String,
     pub tools: Vec<ToolSpec>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ToolSpec {
     pub name: String,
     pub description: String,
@@ -28,7 +29,7 @@ pub struct ToolSpec {
 }
 
 /// A user-role message.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Prompt {
     pub source: Source,
     pub text: String,
@@ -41,7 +42,7 @@ impl Prompt {
 }
 
 /// Who wrote a user-role message. Only [`Source::User`] speaks with the user's authority.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Source {
     User,
@@ -60,7 +61,7 @@ pub enum Source {
 }
 
 /// One finished answer of a model.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Reply {
     pub text: String,
     /// Readable reasoning, for display alone.
@@ -73,7 +74,7 @@ pub struct Reply {
 }
 
 /// A reply as its provider sent it. This is what goes back to the same model, unknown fields included.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Native {
     pub api: Api,
     /// `provider:model`.
@@ -81,7 +82,7 @@ pub struct Native {
     pub items: Vec<Value>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Api {
     Anthropic,
@@ -89,7 +90,7 @@ pub enum Api {
     Chat,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ToolCall {
     pub id: String,
     pub name: String,
@@ -116,7 +117,7 @@ impl ToolCall {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ToolResult {
     /// The id of the call that this answers.
     pub call: String,
@@ -129,12 +130,13 @@ pub struct ToolResult {
     pub took_ms: u64,
     /// The file that holds the whole output.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
     pub log: Option<PathBuf>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub image: Option<Image>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ToolStatus {
     #[default]
@@ -142,14 +144,14 @@ pub enum ToolStatus {
     Failed,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Image {
     pub media_type: String,
     pub base64: String,
 }
 
 /// A piece of a reply in the making. Deltas are broadcast and never stored.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "kind", content = "text", rename_all = "snake_case")]
 pub enum Delta {
     Text(String),

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::{
     ApprovalRequest, Audit, Briefing, Budgets, CommandResult, Commit, Decision, Evaluation, GoalSpec, GoalStatus, Job,
@@ -13,18 +14,21 @@ use crate::{
 /// A position in a session's log. The first event is 1, so 0 is "before everything".
 pub type Seq = u64;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Record {
     #[serde(flatten)]
     pub event: Event,
+    #[schema(value_type = u64)]
     pub seq: Seq,
+    #[schema(value_type = String, format = DateTime)]
     pub at: Timestamp,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Event {
     SessionStarted {
+        #[schema(value_type = String)]
         folder: PathBuf,
         settings: Settings,
     },
@@ -67,6 +71,7 @@ pub enum Event {
     /// The history so far took this many tokens, in a request sent at this time.
     Measured {
         tokens: u64,
+        #[schema(value_type = String, format = DateTime)]
         sent: Timestamp,
     },
     Replied(Reply),
@@ -158,6 +163,7 @@ pub enum Event {
     /// Files and conversation went back to before the run that started at `from`. The trees are the files just
     /// before and after that.
     Undone {
+        #[schema(value_type = u64)]
         from: Seq,
         before: TreeId,
         after: TreeId,
@@ -190,7 +196,7 @@ pub enum Event {
     LoopsCleared,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Halt {
     /// Esc or `/goal pause`. A message that the user has queued runs next.
@@ -208,7 +214,7 @@ pub enum Halt {
 }
 
 /// What a run starts from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Context {
     History,
@@ -216,7 +222,7 @@ pub enum Context {
     Fresh,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum RunEnd {
     /// The agent stopped calling tools. This is a turn.
@@ -234,7 +240,7 @@ impl RunEnd {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Errand {
     /// Summarise the conversation.

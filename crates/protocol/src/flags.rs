@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::quantity::{self, TurnLimit};
 use crate::{Evaluator, KeywordIn, SandboxMode};
 
-#[derive(Args, Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Args, Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[command(next_help_heading = "Budgets")]
 #[serde(default, deny_unknown_fields)]
 pub struct BudgetFlags {
@@ -26,7 +27,7 @@ pub struct BudgetFlags {
     pub max_time_s: Option<u64>,
 }
 
-#[derive(Args, Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Args, Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[command(next_help_heading = "Proof")]
 #[serde(default, deny_unknown_fields)]
 pub struct GoalFlags {
@@ -73,7 +74,7 @@ pub struct GoalFlags {
     pub budgets: BudgetFlags,
 }
 
-#[derive(Args, Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Args, Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[command(next_help_heading = "Session")]
 #[serde(default, deny_unknown_fields)]
 pub struct SessionFlags {
@@ -91,6 +92,7 @@ pub struct SessionFlags {
     pub sandbox: Option<SandboxMode>,
     /// A further path that the agent may read and write (repeatable)
     #[arg(long = "allow-path", value_name = "PATH")]
+    #[schema(value_type = Vec<String>)]
     pub allow_paths: Vec<PathBuf>,
     /// A withheld environment variable that commands may see (repeatable)
     #[arg(long, value_name = "NAME")]
@@ -106,7 +108,7 @@ pub struct SessionFlags {
     pub trust: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Grant {
     /// gh's login and the SSH agent

@@ -1,12 +1,13 @@
 //! What a goal asks for, and how it can end.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 /// The longest goal, in characters.
 pub const MAX_GOAL_CHARS: usize = 100_000;
 
 /// A goal with every default filled in.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct GoalSpec {
     pub text: String,
     pub subgoals: Vec<String>,
@@ -48,7 +49,7 @@ impl GoalSpec {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Evaluator {
     /// A model judges, and attain runs the proof
@@ -59,7 +60,7 @@ pub enum Evaluator {
     Check,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum KeywordIn {
     /// The output of the agent's commands
@@ -69,7 +70,7 @@ pub enum KeywordIn {
 }
 
 /// Totals over a goal's whole life. `None` is no limit.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Budgets {
     pub turns: Option<u32>,
     pub tokens: Option<u64>,
@@ -77,7 +78,7 @@ pub struct Budgets {
     pub time_s: Option<u64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Budget {
     Turns,
@@ -87,13 +88,13 @@ pub enum Budget {
 }
 
 /// Names the goal and revision that a result was made for. A result with another ticket than the goal's is dropped.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Ticket {
     pub goal: u32,
     pub revision: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     Met,
@@ -114,7 +115,7 @@ impl Outcome {
 }
 
 /// A drafted goal. Nothing of it runs until the user approves it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Proposal {
     pub goal: String,
     pub checks: Vec<String>,

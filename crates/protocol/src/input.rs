@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::{BudgetFlags, Decision, Delta, GoalFlags, Record, Seq, SessionSummary};
 
 /// The longest message or slash command, in bytes.
 pub const MAX_INPUT_BYTES: usize = 1 << 20;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Input {
     /// As typed: a slash command or a message.
@@ -41,7 +42,7 @@ impl Input {
 }
 
 /// The immediate result of an input. Only a turn enters the conversation.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Answer {
     /// Several lines to read at leisure.
@@ -49,12 +50,15 @@ pub enum Answer {
     /// A short acknowledgement.
     Toast { text: String },
     /// Work began or was queued. Its events follow `after`, up to the next `idle` event.
-    Turn { after: Seq },
+    Turn {
+        #[schema(value_type = u64)]
+        after: Seq,
+    },
     /// A command to put in the composer, for the user to change and send.
     Offer { text: String },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Format {
     Plain,
@@ -62,7 +66,7 @@ pub enum Format {
 }
 
 /// A slash command, for help, completion and advertising to editors and chats.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
 pub struct SlashCommand {
     /// Without the slash.
     pub name: &'static str,

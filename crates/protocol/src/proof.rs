@@ -1,11 +1,12 @@
 //! The evidence that ends a goal.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::quantity::show_seconds;
 
 /// A check or confirming command, as attain ran it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct CommandResult {
     pub command: String,
     pub exit: Exit,
@@ -32,7 +33,7 @@ impl CommandResult {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Exit {
     /// As a shell reports it: 128 plus the signal for a killed process.
@@ -40,7 +41,7 @@ pub enum Exit {
     TimedOut,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     Met,
@@ -61,7 +62,7 @@ impl std::fmt::Display for Verdict {
 }
 
 /// A judge's answer.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Judgement {
     pub reason: String,
     pub verdict: Verdict,
@@ -74,7 +75,7 @@ pub struct Judgement {
 }
 
 /// Why a judge, scope question or audit gave no answer.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum NoAnswer {
     /// It answered, but not as asked. Another try may do better.
@@ -85,7 +86,7 @@ pub enum NoAnswer {
 }
 
 /// What a goal needs before it can hold: the answer to the scope question.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Needs {
     Command,
@@ -94,20 +95,20 @@ pub enum Needs {
 }
 
 /// An audit's answer.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Audit {
     Upheld,
     Refuted(String),
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Proof {
     pub level: ProofLevel,
     pub commands: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ProofLevel {
     Verified,
@@ -128,7 +129,7 @@ impl std::fmt::Display for Proof {
 }
 
 /// What attain concluded about a turn, from all the evidence.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Evaluation {
     pub turn: u32,
     pub verdict: Verdict,

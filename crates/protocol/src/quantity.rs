@@ -4,6 +4,8 @@ use std::str::FromStr;
 
 use jiff::{Span, SpanRelativeTo};
 use serde::{Deserialize, Serialize};
+use utoipa::openapi::{ObjectBuilder, OneOfBuilder, RefOr, Schema, Type};
+use utoipa::{PartialSchema, ToSchema};
 
 /// Far above any real budget, and far below where sums overflow.
 const MAX_TOKENS: f64 = 1e15;
@@ -16,6 +18,16 @@ pub enum TurnLimit {
     #[serde(untagged)]
     At(u32),
 }
+
+// The derive does not know untagged variants.
+impl PartialSchema for TurnLimit {
+    fn schema() -> RefOr<Schema> {
+        let none = ObjectBuilder::new().schema_type(Type::String).enum_values(Some(["none"]));
+        OneOfBuilder::new().item(none).item(u32::schema()).into()
+    }
+}
+
+impl ToSchema for TurnLimit {}
 
 impl FromStr for TurnLimit {
     type Err = String;

@@ -1,10 +1,11 @@
 //! A goal's outcome with all that backs it.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::{Change, CommandResult, Evaluation, GoalStatus, Timestamp};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Report {
     #[serde(flatten)]
     pub status: GoalStatus,
@@ -22,8 +23,9 @@ pub struct Report {
 }
 
 /// One evaluation, and the goal's spend up to it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Milestone {
+    #[schema(value_type = String, format = DateTime)]
     pub at: Timestamp,
     #[serde(flatten)]
     pub evaluation: Evaluation,
@@ -31,7 +33,7 @@ pub struct Milestone {
     pub cost_usd: Option<f64>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Commit {
     pub id: String,
     pub subject: String,

@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::Grant;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 pub struct SessionId(pub String);
 
 impl std::fmt::Display for SessionId {
@@ -16,7 +17,7 @@ impl std::fmt::Display for SessionId {
 }
 
 /// Stored with the session, so that a resume runs with the same agent and permissions as the first turn.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Settings {
     pub agent: AgentChoice,
     /// `provider:model`. An outside agent needs none.
@@ -24,7 +25,7 @@ pub struct Settings {
     pub permissions: Permissions,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum AgentChoice {
     #[default]
@@ -35,10 +36,11 @@ pub enum AgentChoice {
     Command(String),
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Permissions {
     pub sandbox: SandboxMode,
     /// Absolute.
+    #[schema(value_type = Vec<String>)]
     pub allow_paths: Vec<PathBuf>,
     pub allow_env: Vec<String>,
     pub allow: Vec<Grant>,
@@ -46,7 +48,7 @@ pub struct Permissions {
     pub approval: Approval,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum, ToSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum SandboxMode {
     /// The workspace, temporary folders and package caches
@@ -58,7 +60,7 @@ pub enum SandboxMode {
     Off,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Network {
     #[default]
@@ -66,7 +68,7 @@ pub enum Network {
     Off,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Approval {
     #[default]
@@ -76,7 +78,7 @@ pub enum Approval {
 }
 
 /// Work that runs beside the conversation.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Job {
     pub id: u32,
     pub kind: JobKind,
@@ -84,7 +86,7 @@ pub struct Job {
     pub title: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum JobKind {
     /// A command that ends by itself. A goal waits for it.
@@ -96,7 +98,7 @@ pub enum JobKind {
 }
 
 /// A prompt or slash command that `/loop` repeats.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Loop {
     pub id: u32,
     pub every_s: u64,
@@ -104,13 +106,13 @@ pub struct Loop {
 }
 
 /// Something that the agent may do only once the user agrees.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ApprovalRequest {
     pub id: u64,
     pub action: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Decision {
     Allow,

@@ -1,11 +1,12 @@
 //! What model requests may cost and did cost.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::Budget;
 
 /// Why a request is made. It is sent as the `Attain-Purpose` header.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Purpose {
     Agent,
@@ -23,7 +24,7 @@ impl Purpose {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Usage {
     /// The whole prompt, cache reads and writes included.
     pub prompt: u64,
@@ -63,7 +64,7 @@ pub struct Rates {
 }
 
 /// Room in the budgets for one request.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Reservation {
     pub request: u64,
     pub purpose: Purpose,
@@ -75,7 +76,7 @@ pub struct Reservation {
 }
 
 /// What a request took. It closes the reservation of the same number.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Spend {
     pub request: u64,
     pub purpose: Purpose,
@@ -88,7 +89,7 @@ pub struct Spend {
     pub basis: Basis,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Basis {
     Reported,
@@ -97,7 +98,7 @@ pub enum Basis {
 }
 
 /// A request did not fit in a budget.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Shortfall {
     pub budget: Budget,
     /// What the request needed and what was left.
@@ -105,14 +106,14 @@ pub struct Shortfall {
 }
 
 /// A pause before a request is tried again.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Wait {
     pub kind: WaitKind,
     pub seconds: f64,
     pub cause: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum WaitKind {
     Retry,
@@ -121,7 +122,7 @@ pub enum WaitKind {
 }
 
 /// The spend of one local day, model and purpose.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct UsageRow {
     /// `2027-01-02`.
     pub day: String,

@@ -3,18 +3,22 @@
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::quantity::{show_count, show_dollars, show_seconds, show_tokens};
 use crate::text::{bullets, one_line};
 use crate::{ApprovalRequest, Budget, Budgets, Change, Job, Outcome, Proof, SessionId, Settings, Timestamp};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct SessionSummary {
     pub id: SessionId,
+    #[schema(value_type = String)]
     pub folder: PathBuf,
     /// The start of the latest goal, or of the first message.
     pub title: String,
+    #[schema(value_type = String, format = DateTime)]
     pub created: Timestamp,
+    #[schema(value_type = String, format = DateTime)]
     pub updated: Timestamp,
     pub settings: Settings,
     pub activity: Activity,
@@ -56,7 +60,7 @@ impl SessionSummary {
 }
 
 /// What a session is doing now.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Activity {
     #[default]
@@ -71,6 +75,7 @@ pub enum Activity {
     /// For background jobs, or for a provider.
     Waiting {
         what: String,
+        #[schema(value_type = Option<String>, format = DateTime)]
         until: Option<Timestamp>,
     },
     AwaitingApproval(ApprovalRequest),
@@ -92,7 +97,7 @@ impl std::fmt::Display for Activity {
 }
 
 /// The object of `goal_stopped` and of `status --json`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct GoalStatus {
     pub session: SessionId,
     /// The goal's text.

@@ -1,12 +1,13 @@
 //! The state of a workspace, and changes to it.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 /// Names a workspace's content: equal content has an equal id.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 pub struct TreeId(pub String);
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Change {
     /// Relative to the workspace, with `/` between its parts.
     pub path: String,
@@ -19,7 +20,7 @@ impl std::fmt::Display for Change {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ChangeKind {
     Added,
@@ -28,7 +29,7 @@ pub enum ChangeKind {
 }
 
 /// The workspace after a run, held against the active goal's start.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Scan {
     pub tree: TreeId,
     /// How many files differ from the goal's start.
