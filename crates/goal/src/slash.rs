@@ -35,6 +35,11 @@ pub const COMMANDS: &[SlashCommand] = &[
     entry("help", "", "List the commands"),
 ];
 
+/// Whether the text is meant as a slash command, well-formed or not, rather than as a message.
+pub fn is_command(text: &str) -> bool {
+    !matches!(parse(text), Ok(None))
+}
+
 /// So that "/tmp is full" is a message.
 const ROOT_FOLDERS: &[&str] = &[
     "app", "bin", "boot", "data", "dev", "etc", "home", "lib", "mnt", "opt", "proc", "root", "run", "srv", "sys",

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use attain_config::{Dirs, Env, McpServer};
 use attain_exec::Supervisor;
@@ -99,14 +100,21 @@ impl Attain {
                 opened => opened?,
             };
             let answer = match handle {
-                Some(handle) => handle.send(input.clone()).await,
+                Some(handle) => {
+                    let answer = handle.send(input.clone()).await;
+                    if answer.is_none() {
+                        handle.close().await;
+                    }
+                    answer
+                }
                 None => self.0.store.post(id, &input).await?.map(|answer| answer.map_err(Error::Refused)),
             };
             // No answer means that the owner went away without taking the input.
             if let Some(answer) = answer {
                 return answer;
             }
-            self.close(id).await;
+            // Another sender may have opened the session again already, and that work must go on.
+            self.forget_closed();
         }
     }
 
@@ -119,8 +127,19 @@ impl Attain {
     pub async fn close(&self, id: &SessionId) {
         if let Some(handle) = self.handle(id) {
             handle.close().await;
-            self.0.open.lock().retain(|_, handle| !handle.is_closed());
+            self.forget_closed();
         }
+    }
+
+    /// Lets go of each session that has had no input, work, job or loop for this long. Later input opens it again.
+    pub async fn close_idle(&self, idle: Duration) {
+        let handles: Vec<Handle> = self.0.open.lock().values().cloned().collect();
+        futures::future::join_all(handles.iter().map(|handle| handle.close_if_idle(idle))).await;
+        self.forget_closed();
+    }
+
+    fn forget_closed(&self) {
+        self.0.open.lock().retain(|_, handle| !handle.is_closed());
     }
 
     /// Closes every session that this process owns. Call it before exiting.

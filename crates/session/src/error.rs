@@ -43,6 +43,11 @@ pub enum Error {
 }
 
 impl Error {
+    /// Whether the session that was asked for does not exist.
+    pub fn is_not_found(&self) -> bool {
+        matches!(self, Self::NoSession(_) | Self::Store(StoreError::NotFound(_)))
+    }
+
     /// What an untrusted project config would do, so that a screen can ask.
     pub fn needs_trust(&self) -> Option<(&PathBuf, &[String])> {
         if let Self::Config(ConfigError::Untrusted { path, reasons }) = self { Some((path, reasons)) } else { None }

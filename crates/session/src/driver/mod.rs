@@ -5,7 +5,7 @@ mod goals;
 mod undo;
 
 use std::sync::{Arc, OnceLock, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use attain_goal::{Next, Task};
 use attain_protocol::{Answer, Event, Halt, Input, SessionId, Source, Timestamp, Update};
@@ -31,6 +31,8 @@ pub(crate) struct Handle {
 enum Request {
     Input(Input, oneshot::Sender<Result<Answer, Error>>),
     Close,
+    /// Refused by an answer, unless nothing has happened for this long and nothing runs.
+    CloseIfIdle(Duration, oneshot::Sender<()>),
 }
 
 impl Handle {
@@ -64,6 +66,14 @@ impl Handle {
         self.requests.closed().await;
     }
 
+    pub(crate) async fn close_if_idle(&self, idle: Duration) {
+        let (refuse, refused) = oneshot::channel();
+        self.requests.send(Request::CloseIfIdle(idle, refuse)).ok();
+        if refused.await.is_err() {
+            self.requests.closed().await;
+        }
+    }
+
     pub(crate) fn is_closed(&self) -> bool {
         self.requests.is_closed()
     }
@@ -91,6 +101,7 @@ impl Driver {
     async fn serve(&mut self, inbox: &mut mpsc::UnboundedReceiver<Request>) -> Result<(), Error> {
         let journal = self.journal.clone();
         let mut position = journal.position();
+        let mut stirred = Instant::now();
         loop {
             let now = Timestamp::now();
             while let Next::Fire(repeat) = self.advance().await? {
@@ -105,6 +116,13 @@ impl Driver {
                 biased;
                 request = inbox.recv() => match request {
                     Some(Request::Input(input, answer)) => drop(answer.send(self.take(input).await)),
+                    Some(Request::CloseIfIdle(idle, refuse)) => {
+                        if stirred.elapsed() >= idle && !journal.state().engine.has_anything_running(Timestamp::now()) {
+                            return Ok(());
+                        }
+                        refuse.send(()).ok();
+                        continue;
+                    }
                     Some(Request::Close) | None => return self.close().await,
                 },
                 letter = journal.owner.next_letter() => {
@@ -116,6 +134,7 @@ impl Driver {
                 _ = position.changed() => {}
                 () = tokio::time::sleep(sleep.unwrap_or_default().min(LONGEST_SLEEP)), if sleep.is_some() => {}
             }
+            stirred = Instant::now();
         }
     }
 
