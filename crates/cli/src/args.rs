@@ -60,6 +60,8 @@ pub(crate) enum Command {
     Draft(Box<Draft>),
     /// Serve an editor over the Agent Client Protocol, on standard input and output
     Acp(Box<SessionFlags>),
+    /// Serve the web interface and the HTTP API, on this machine alone
+    Serve(Box<crate::serve::Serve>),
     /// Show what is set up and what is missing
     Doctor(Output),
     /// Trust this folder's .attain/config.json as it now reads

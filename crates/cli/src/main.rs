@@ -9,6 +9,7 @@ mod inspect;
 mod lists;
 mod print;
 mod progress;
+mod serve;
 mod work;
 
 use std::path::Path;
@@ -48,7 +49,7 @@ fn run(Cli { command, folder, screen }: Cli) -> anyhow::Result<u8> {
         Some(Command::Man) => {
             return print::generated(|out| clap_mangen::Man::new(Cli::command()).render(out).unwrap_or_default());
         }
-        None | Some(Command::Acp(_)) => Attendance::Screen,
+        None | Some(Command::Acp(_) | Command::Serve(_)) => Attendance::Screen,
         Some(_) => Attendance::Nobody,
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
@@ -71,6 +72,7 @@ async fn dispatch(attain: &Attain, folder: &Path, command: Option<Command>, _scr
         Some(Command::Undo(undo)) => work::undo(attain, folder, undo).await,
         Some(Command::Draft(draft)) => draft::draft(attain, folder, *draft).await,
         Some(Command::Acp(flags)) => acp::serve(attain, &flags).await,
+        Some(Command::Serve(serve)) => serve::serve(attain, folder, *serve).await,
         Some(Command::Status(target)) => inspect::status(attain, folder, &target),
         Some(Command::Log(target)) => inspect::log(attain, folder, &target),
         Some(Command::Report(target)) => inspect::report(attain, folder, &target).await,
