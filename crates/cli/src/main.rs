@@ -9,6 +9,7 @@ mod inspect;
 mod lists;
 mod print;
 mod progress;
+mod screen;
 mod serve;
 mod work;
 
@@ -64,7 +65,7 @@ fn run(Cli { command, folder, screen }: Cli) -> anyhow::Result<u8> {
     ended
 }
 
-async fn dispatch(attain: &Attain, folder: &Path, command: Option<Command>, _screen: Screen) -> anyhow::Result<u8> {
+async fn dispatch(attain: &Attain, folder: &Path, command: Option<Command>, screen: Screen) -> anyhow::Result<u8> {
     match command {
         Some(Command::Run(run)) => work::run(attain, folder, *run).await,
         Some(Command::Resume(resume)) => work::resume(attain, folder, *resume).await,
@@ -81,6 +82,6 @@ async fn dispatch(attain: &Attain, folder: &Path, command: Option<Command>, _scr
         Some(Command::Sessions(sessions)) => lists::sessions(attain, folder, sessions).await,
         Some(Command::Usage(usage)) => lists::usage(attain, &usage),
         Some(Command::Completions { .. } | Command::Man) => Ok(0),
-        None => Err(Error::Usage("Name a command. `attain --help` lists them.".into()).into()),
+        None => screen::open(attain, folder, screen).await,
     }
 }

@@ -1,0 +1,310 @@
+//! Renders Markdown, whole or as it streams in.
+
+use attain_protocol::text::plain;
+use pulldown_cmark::{Alignment, Event, Options, Parser, Tag, TagEnd};
+use ratatui::style::Style;
+use ratatui::text::Span;
+use unicode_width::UnicodeWidthStr;
+
+use crate::text::{ACCENT, BOLD, DIM, PLAIN, Passage, Row, span};
+
+const MARGIN: &str = "  ";
+const COLUMN_GAP: &str = "  ";
+
+/// A reply in the making.
+#[derive(Default)]
+pub(crate) struct Stream {
+    source: String,
+    /// How much of the source has been looked at for finished lines.
+    examined: usize,
+    given: Vec<Passage>,
+    /// Fixed once, since it decides how many lines a table has.
+    width: Option<usize>,
+}
+
+impl Stream {
+    pub(crate) fn push(&mut self, text: &str) {
+        self.source.push_str(text);
+    }
+
+    pub(crate) fn has_begun(&self) -> bool {
+        !self.given.is_empty()
+    }
+
+    /// The lines that no further text can change, each once.
+    pub(crate) fn take_settled(&mut self, width: usize) -> Vec<Passage> {
+        let Some(end) = self.source[self.examined..].rfind('\n') else { return Vec::new() };
+        self.examined += end + 1;
+        let Writer { lines, settled, .. } = render(&self.source[..self.examined], *self.width.get_or_insert(width));
+        let new = lines.get(self.given.len()..settled).unwrap_or_default().to_vec();
+        self.given.extend_from_slice(&new);
+        new
+    }
+
+    pub(crate) fn unsettled(&self, width: usize) -> Vec<Passage> {
+        render(&self.source, self.width.unwrap_or(width)).lines.into_iter().skip(self.given.len()).collect()
+    }
+
+    /// What is still to be shown of the whole reply, of which the stream may have missed any part.
+    pub(crate) fn finish(self, whole: Option<&str>, width: usize) -> Vec<Passage> {
+        let mut lines = render(whole.unwrap_or(&self.source), self.width.unwrap_or(width)).lines;
+        let is_whole = whole.is_none_or(|whole| whole.starts_with(&self.source));
+        let shown = lines.iter().zip(&self.given).take_while(|(line, given)| is_whole || line == given).count();
+        lines.split_off(shown)
+    }
+}
+
+fn render(source: &str, width: usize) -> Writer {
+    let mut writer = Writer { width, ..Writer::default() };
+    let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
+    Parser::new_ext(&plain(source), options).for_each(|event| writer.take(event));
+    writer.end_line();
+    if let Some(first) = writer.lines.first_mut() {
+        first.lead.content = first.lead.content.replacen(MARGIN, "● ", 1).into();
+    }
+    writer
+}
+
+#[derive(Default)]
+struct Writer {
+    width: usize,
+    lines: Vec<Passage>,
+    /// How many lines lie before the block that could still change.
+    settled: usize,
+    line: Row,
+    styles: Vec<Style>,
+    /// What each open quote, item or code block puts in front of its next line, and of those after it.
+    margins: Vec<(String, String)>,
+    /// The next number of each open list.
+    lists: Vec<Option<u64>>,
+    links: Vec<String>,
+    table: Vec<Vec<Row>>,
+    alignments: Vec<Alignment>,
+    is_in_code: bool,
+}
+
+impl Writer {
+    fn take(&mut self, event: Event) {
+        match event {
+            Event::Start(tag) => self.open(tag),
+            Event::End(tag) => self.close(tag),
+            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => {
+                for piece in text.split_inclusive('\n') {
+                    self.write(piece.trim_end_matches('\n'), PLAIN);
+                    if piece.ends_with('\n') {
+                        self.end_line();
+                    }
+                }
+            }
+            Event::Code(code) => self.write(&code, ACCENT),
+            Event::SoftBreak | Event::HardBreak => self.end_line(),
+            Event::Rule => {
+                self.begin_block();
+                self.write("───", DIM);
+                self.end_line();
+            }
+            Event::TaskListMarker(done) => self.write(if done { "[x] " } else { "[ ] " }, DIM),
+            Event::InlineMath(_) | Event::DisplayMath(_) | Event::FootnoteReference(_) => {}
+        }
+    }
+
+    fn open(&mut self, tag: Tag) {
+        match tag {
+            Tag::Paragraph | Tag::HtmlBlock => self.begin_block(),
+            Tag::Heading { .. } => {
+                self.begin_block();
+                self.styles.push(BOLD);
+            }
+            Tag::BlockQuote(_) => self.begin_indented("│ "),
+            Tag::CodeBlock(_) => {
+                self.begin_indented("  ");
+                self.styles.push(ACCENT);
+                self.is_in_code = true;
+            }
+            Tag::List(first) => {
+                self.begin_block();
+                self.lists.push(first);
+            }
+            Tag::Item => {
+                self.begin_block();
+                let number =
+                    self.lists.last_mut().and_then(Option::as_mut).map(|next| std::mem::replace(next, *next + 1));
+                let mark = number.map_or_else(|| "- ".to_owned(), |number| format!("{number}. "));
+                self.margins.push((mark.clone(), " ".repeat(mark.len())));
+            }
+            Tag::Table(alignments) => {
+                self.begin_block();
+                self.alignments = alignments;
+            }
+            Tag::TableHead => {
+                self.table.push(Vec::new());
+                self.styles.push(BOLD);
+            }
+            Tag::TableRow => self.table.push(Vec::new()),
+            Tag::Emphasis => self.styles.push(PLAIN.italic()),
+            Tag::Strong => self.styles.push(BOLD),
+            Tag::Strikethrough => self.styles.push(PLAIN.crossed_out()),
+            Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => {
+                self.links.push(dest_url.into_string());
+                self.styles.push(PLAIN.underlined());
+            }
+            _ => {}
+        }
+    }
+
+    fn close(&mut self, tag: TagEnd) {
+        match tag {
+            TagEnd::Paragraph | TagEnd::HtmlBlock => self.end_line(),
+            TagEnd::Heading(_) => {
+                self.styles.pop();
+                self.end_line();
+            }
+            TagEnd::BlockQuote(_) | TagEnd::Item => {
+                // An item with no text, as in the answer "42.", still has its mark.
+                if self.margins.last().is_some_and(|(first, others)| first != others) {
+                    self.write("", PLAIN);
+                }
+                self.end_line();
+                self.margins.pop();
+            }
+            TagEnd::CodeBlock => {
+                self.end_line();
+                self.margins.pop();
+                self.styles.pop();
+                self.is_in_code = false;
+            }
+            TagEnd::List(_) => drop(self.lists.pop()),
+            TagEnd::TableCell => {
+                let cell = std::mem::take(&mut self.line);
+                self.table.last_mut().into_iter().for_each(|row| row.push(cell.clone()));
+            }
+            TagEnd::Table => self.end_table(),
+            TagEnd::TableHead | TagEnd::Emphasis | TagEnd::Strong | TagEnd::Strikethrough => drop(self.styles.pop()),
+            TagEnd::Link | TagEnd::Image => {
+                self.styles.pop();
+                let address = self.links.pop().unwrap_or_default();
+                if self.line.spans.last().is_none_or(|label| label.content != address) {
+                    self.write(&format!(" ({address})"), DIM);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Lists are always tight, so that a later item cannot move an earlier one.
+    fn begin_block(&mut self) {
+        self.end_line();
+        self.settled = self.lines.len();
+        if self.lists.is_empty() && self.lines.last().is_some_and(|last| !last.body.spans.is_empty()) {
+            self.add_line();
+        }
+    }
+
+    fn begin_indented(&mut self, margin: &str) {
+        self.begin_block();
+        self.margins.push((margin.into(), margin.into()));
+    }
+
+    fn write(&mut self, text: &str, style: Style) {
+        self.line.push_span(span(text, self.styles.iter().fold(style, |style, outer| style.patch(*outer))));
+    }
+
+    fn end_line(&mut self) {
+        if !self.line.spans.is_empty() {
+            self.add_line();
+        }
+        if self.is_in_code {
+            self.settled = self.lines.len();
+        }
+    }
+
+    fn add_line(&mut self) {
+        let (mut lead, mut hang) = (MARGIN.to_owned(), MARGIN.to_owned());
+        for (first, others) in &mut self.margins {
+            lead.push_str(&std::mem::replace(first, others.clone()));
+            hang.push_str(others);
+        }
+        self.lines.push(Passage { lead: lead.into(), hang: hang.into(), body: std::mem::take(&mut self.line) });
+    }
+
+    fn end_table(&mut self) {
+        let (table, alignments) = (std::mem::take(&mut self.table), std::mem::take(&mut self.alignments));
+        let widest = |column| table.iter().filter_map(|row| row.get(column)).map(Row::width).max().unwrap_or(0);
+        let widths: Vec<usize> = (0..alignments.len()).map(widest).collect();
+        let total = widths.iter().map(|width| width + COLUMN_GAP.len()).sum::<usize>().saturating_sub(COLUMN_GAP.len());
+        let margin = MARGIN.len() + self.margins.iter().map(|margin| margin.1.width()).sum::<usize>();
+        if margin + total > self.width && table.len() > 1 {
+            return self.list_table(&table[0], &table[1..]);
+        }
+        for (index, row) in table.into_iter().enumerate() {
+            let mut owed = 0;
+            for ((cell, width), alignment) in row.into_iter().zip(&widths).zip(&alignments) {
+                let spare = width - cell.width();
+                let before = if *alignment == Alignment::Right { spare } else { 0 };
+                self.line.push_span(" ".repeat(owed + before));
+                self.line.extend(cell);
+                owed = spare - before + COLUMN_GAP.len();
+            }
+            self.end_line();
+            if index == 0 {
+                self.write(&"─".repeat(total), DIM);
+                self.end_line();
+            }
+        }
+    }
+
+    /// A table that is too wide becomes a `heading: cell` line for each cell.
+    fn list_table(&mut self, headings: &[Row], rows: &[Vec<Row>]) {
+        for (index, row) in rows.iter().enumerate() {
+            if index > 0 {
+                self.add_line();
+            }
+            for (heading, cell) in headings.iter().zip(row) {
+                self.line = heading.iter().cloned().chain([Span::raw(": ")]).chain(cell.iter().cloned()).collect();
+                self.end_line();
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::text::wrap;
+
+    const SAMPLE: &str = "# Plan\n\nUse `a\nb` and **this** [link](https://example.com).\n\n1. one\n   - inner\n\n2. two\n\n\
+        > quoted\n> words\n\n```rust\nfn main() {\n\n\tgo();\n}\n```\n\n| Name | Size |\n|---|--:|\n| 日本 | 1 |\n\
+        | a longer name | 200 |\n\n- [x] done &#27;[31m\n\n---\n42.";
+
+    fn shown(lines: &[Passage], width: usize) -> String {
+        wrap(lines, width).iter().map(|row| format!("{}\n", row.to_string().trim_end())).collect()
+    }
+
+    #[test]
+    fn every_kind_of_block_is_drawn_and_a_wide_table_becomes_a_list() {
+        insta::assert_snapshot!([60, 20].map(|width| shown(&render(SAMPLE, width).lines, width)).join("\n"));
+    }
+
+    #[test]
+    fn a_streamed_reply_reads_like_a_whole_one_wherever_it_is_split() {
+        let characters: Vec<char> = SAMPLE.chars().collect();
+        for size in 1..20 {
+            let (mut stream, mut lines) = (Stream::default(), Vec::new());
+            for piece in characters.chunks(size) {
+                stream.push(&piece.iter().collect::<String>());
+                lines.extend(stream.take_settled(60));
+            }
+            assert!(lines.len() > 15);
+            lines.extend(stream.finish(Some(SAMPLE), 60));
+            assert_eq!(shown(&lines, 60), shown(&render(SAMPLE, 60).lines, 60), "pieces of {size}");
+        }
+    }
+
+    #[test]
+    fn text_that_the_stream_missed_is_shown_at_the_end() {
+        let mut stream = Stream::default();
+        stream.push("one\n\nthree\n\nfour\n");
+        stream.take_settled(60);
+        assert_eq!(shown(&stream.finish(Some("one\n\ntwo\n\nthree"), 60), 60), "  two\n\n  three\n");
+    }
+}
