@@ -146,6 +146,11 @@ impl Goal {
         }
     }
 
+    /// Whether a judge's `met` would be put to its confirming command.
+    pub fn wants_confirmation(&self) -> bool {
+        self.spec.confirm && !self.checks_verify()
+    }
+
     /// The checks pass, which proves something only if one did not before and the tests are the same.
     fn checks_verify(&self) -> bool {
         let failed_at_start = |check| self.failed_at_start.iter().flatten().any(|failed| failed == check);

@@ -15,6 +15,8 @@ pub struct Case {
     pub changes: Vec<Change>,
     /// The diff of the tests and check scripts that existed then.
     pub altered_tests: String,
+    /// Whether a `met` would need a confirming command. The user's checks may prove it already.
+    pub wants_command: bool,
     /// What was wrong with the judge's last answer.
     pub complaint: Option<String>,
 }
@@ -31,13 +33,19 @@ impl Case {
         let complaint = self.complaint.as_ref().map(|why| format!("Your last answer was refused: {why}"));
         let case = paragraphs([
             goal(&self.spec),
-            bullets("Checks, run just now:", checks),
+            bullets("The user's checks, run just now:", checks),
             self.changed_files(),
             altered.unwrap_or_default(),
             complaint.unwrap_or_default(),
         ]);
+        let (confirm, command) = match self.wants_command {
+            true => (include_str!("../prompts/confirm.md"), r#", "confirm": "<command>""#),
+            false => ("", ""),
+        };
         let open = if self.spec.subgoals.is_empty() { "" } else { r#", "open": [<numbers of unproven subgoals>]"# };
-        fill(include_str!("../prompts/question.md"), &[("role", role.trim_end()), ("case", &case), ("open", open)])
+        let fields = format!("{command}{open}");
+        let values = [("role", role.trim_end()), ("case", &case), ("confirm", confirm), ("fields", &fields)];
+        fill(include_str!("../prompts/question.md"), &values)
     }
 
     fn changed_files(&self) -> String {

@@ -41,7 +41,7 @@ enum Unheard {
 
 impl Standalone {
     pub async fn judge(&self, messages: &[Arc<Message>], case: &Case) -> Result<Judgement, NoAnswer> {
-        let question = case.question("The transcript ends here. Judge whether this goal holds now.");
+        let question = case.question("The transcript ends here. Judge the work in it.");
         let question = self.redactor.redact(&question);
         let mut room = self.room_beside(&question);
         loop {

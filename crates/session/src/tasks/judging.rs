@@ -59,6 +59,7 @@ impl Workshop {
                 checks: goal.checks.clone(),
                 changes: Vec::new(),
                 altered_tests: String::new(),
+                wants_command: goal.wants_confirmation(),
                 complaint: goal.complaint().map(str::to_owned),
             };
             (case, goal.trees(), goal.scan.as_ref().map(|scan| scan.altered_tests.clone()).unwrap_or_default())

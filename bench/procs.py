@@ -34,7 +34,7 @@ _ESCAPES = re.compile(r"\x1b(\[[0-9;?<>= ]*[a-zA-Z~]|[\]_][^\x07\x1b]*(\x07|\x1b
 def require_isolation() -> None:
     interfaces = [name for _, name in socket.if_nameindex()]
     if os.getpid() != 1 or interfaces != ["lo"]:
-        raise SystemExit(f"not in a private namespace (interfaces: {interfaces}); start this through run.py")
+        raise SystemExit(f"not in a private namespace (interfaces: {interfaces}); start this through peers.py")
 
 
 def wait_until(condition: Callable[[], object], seconds: float) -> bool:

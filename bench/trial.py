@@ -1,4 +1,4 @@
-"""One scenario against one peer. run.py starts this inside private namespaces."""
+"""One scenario against one peer. peers.py starts this inside private namespaces."""
 
 from __future__ import annotations
 

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Install the pinned peers under one directory. Nothing is installed globally.
-# usage: install.sh DIR [name...]     (default: the five /goal peers)
+# usage: install-peers.sh DIR [name...]     (default: the five /goal peers)
 set -eu
 dir=${1:-${PEERS_DIR:?give an install directory, or set PEERS_DIR}}
 [ $# -gt 0 ] && shift

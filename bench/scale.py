@@ -1,0 +1,188 @@
+"""Time attain on large inputs, against a scripted provider on loopback."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import itertools
+import json
+import re
+import sqlite3
+import statistics
+import time
+import urllib.request
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+
+from provider import Answer, Mock
+from scratch import Scratch, scratch
+from wire import Reply, Request
+
+GOAL = "all tests pass"
+
+
+def working(commands: Callable[[int], list[str]]) -> Mock:
+    """An agent that runs these commands in each turn, and a judge that is never satisfied."""
+    turn, step = 1, 0
+
+    def answer(request: Request) -> Answer:
+        nonlocal turn, step
+        if request.purpose != "agent":
+            return Answer("judge", turn - 1, Reply('{"reason": "Some tests still fail.", "verdict": "not_met"}'))
+        if left := commands(turn)[step:]:
+            step += 1
+            return Answer("tool", turn, Reply(tool="shell", args={"command": left[0]}))
+        turn, step = turn + 1, 0
+        return Answer("final", turn - 1, Reply("That step is done; more remains."))
+
+    return Mock(answer)
+
+
+def overheads(mock: Mock) -> dict[int, float]:
+    """Milliseconds in each turn between a reply and the next request."""
+    turns = defaultdict[int, float](float)
+    for this, following in itertools.pairwise(mock.log):
+        turns[this.answer.run] += (following.arrived - this.finished) * 1000
+    return turns
+
+
+def timed(work: Callable[[], object], repeats: int = 21) -> float:
+    """The median, in milliseconds."""
+
+    def once() -> float:
+        began = time.monotonic()
+        work()
+        return (time.monotonic() - began) * 1000
+
+    return statistics.median(once() for _ in range(repeats))
+
+
+def three_calls(turn: int) -> list[str]:
+    """As in the `work` scenario: 4 KiB each, and something changes."""
+    return [f"printf 'turn {turn} call {call} line %044d\\n' {{1..64}}; echo {turn} > state" for call in range(3)]
+
+
+def long_goal(attain: Path) -> None:
+    mock = working(three_calls)
+    with scratch(attain, mock.url) as place:
+        place.events("run", GOAL, "--max-turns", "505")
+        turns = overheads(mock)
+        early, late = (statistics.median(turns[n] for n in range(mid - 3, mid + 4)) for mid in (5, 500))
+        size = len(json.dumps(mock.log[-1].request.body)) // 1000
+        print(f"turn 5: {early:.1f} ms; turn 500: {late:.1f} ms ({late / early:.2f}x), with requests of {size} kB")
+        for command in "status", "log", "report":
+            print(f"  {command} of that session: {time_command(place, command, repeats=5):.0f} ms")
+
+
+def large_repository(attain: Path) -> None:
+    mock = working(three_calls)
+    with scratch(attain, mock.url) as place:
+        for number in range(100_000):
+            folder = place.work / f"package{number // 2000}/module{number // 20}"
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / f"file{number}.py").write_text(f"VALUE = {number}\n" * 20)
+        place.shell("git init -q; git add -A; git -c gc.auto=0 -c user.name=a -c user.email=a@example.com commit -qm a")
+        git = timed(lambda: place.shell("git status"), repeats=9)
+        launched = time.monotonic()
+        place.events("run", GOAL, "--max-turns", "12")
+        turns = overheads(mock)
+        turn = statistics.median(turns[n] for n in range(3, 12))
+        print(f"100,000 files: a turn {turn:.0f} ms, git status {git:.0f} ms ({turn / git:.2f}x)")
+        print(f"  first request after {(mock.log[0].arrived - launched) * 1000:.0f} ms; first turn {turns[1]:.0f} ms")
+
+
+def tree_pss(pid: int) -> float:
+    """Of attain and its supervisors, in MiB."""
+    with contextlib.suppress(OSError):
+        children = "".join(path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children")).split()
+        is_ours = Path(f"/proc/{pid}/comm").read_text().startswith("attain")
+        own = re.findall(r"^Pss: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text(), re.M) if is_ours else []
+        return sum(map(int, own)) / 1024 + sum(tree_pss(int(child)) for child in children)
+    return 0
+
+
+def flood(attain: Path) -> None:
+    def peak(command: str) -> tuple[float, int]:
+        with scratch(attain, working(lambda _: [command]).url) as place:
+            run, most = place.start("run", GOAL, "--max-turns", "1", "--json"), 0.0
+            while run.poll() is None:
+                most = max(most, tree_pss(run.pid))
+                time.sleep(0.005)
+            run.communicate()
+            return most, sum(log.stat().st_size for log in place.home.glob("attain/sessions/*/out/*"))
+
+    (quiet, _), (loud, kept) = peak("sleep 1"), peak("yes 'a line of output' | head -c 1000000000")
+    print(f"1 GB of output: {loud - quiet:+.1f} MiB of memory, {kept / 2**20:.0f} MiB kept on disk")
+
+
+def time_command(place: Scratch, *args: str, repeats: int = 41) -> float:
+    return timed(lambda: place.start(*args).communicate(), repeats)
+
+
+def time_pages(place: Scratch) -> dict[str, float]:
+    server = place.start("serve", "--port", "0", "--json")
+    try:
+        started = json.loads(server.stdout.readline() if server.stdout else "")
+        headers = {"Authorization": f"Bearer {started['token']}"}
+
+        def get(path: str) -> float:
+            return timed(lambda: urllib.request.urlopen(urllib.request.Request(started["url"] + path, None, headers)).read())
+
+        return {f"GET {path}": get(path) for path in ("/api/sessions", "/api/usage")}
+    finally:
+        server.terminate()
+        server.wait()
+
+
+def fill(store: Path, sessions: int, events: int) -> None:
+    """Copies the one session that is there, and spreads its spend over a year."""
+    counting = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?) "
+    with contextlib.closing(sqlite3.connect(store)) as db, db:
+        (source,) = db.execute("SELECT id FROM sessions").fetchone()
+        copy = "printf('copy%05d', i)"
+        db.execute(
+            f"{counting} INSERT INTO sessions SELECT {copy}, folder, updated - i, replace(summary, id, {copy}) "
+            "FROM n, sessions WHERE id = ?",
+            (sessions, source),
+        )
+        db.execute(
+            f"{counting} INSERT INTO events SELECT {copy}, seq, record FROM n CROSS JOIN events "
+            "WHERE session = ? AND seq <= ?",
+            (sessions, source, events // sessions),
+        )
+        db.execute(
+            f"{counting} INSERT INTO usage SELECT scope, date(day, '-' || i || ' days'), model, purpose, requests, "
+            "prompt_tokens, cache_read_tokens, output_tokens, cost_usd, saved_usd FROM n, usage",
+            (365,),
+        )
+
+
+def full_store(attain: Path) -> None:
+    with scratch(attain, working(lambda turn: [f"echo {turn}"]).url) as place:
+        place.events("run", GOAL, "--max-turns", "8")
+
+        def times() -> dict[str, float]:
+            return {name: time_command(place, name) for name in ("sessions", "status", "usage")} | time_pages(place)
+
+        empty = times()
+        fill(place.home / "attain/attain.db", sessions=10_000, events=1_000_000)
+        print("10,000 sessions and a million events, against one session:")
+        for name, full in times().items():
+            print(f"  {name}: {full:.1f} ms against {empty[name]:.1f} ms ({full / empty[name]:.1f}x)")
+
+
+BENCHMARKS = {"long": long_goal, "repository": large_repository, "flood": flood, "store": full_store}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("attain", type=Path)
+    parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=list(BENCHMARKS))
+    args = parser.parse_args()
+    for name in args.only:
+        BENCHMARKS[name](args.attain)
+
+
+if __name__ == "__main__":
+    main()
