@@ -76,6 +76,9 @@ pub struct AgentConfig {
     pub allow_paths: Vec<PathBuf>,
     /// What it reports, and so which budgets can hold.
     pub reports: Option<Vec<Measure>>,
+    /// Seconds without a message, after which it is taken to hang.
+    #[serde(deserialize_with = "amount::time_limit")]
+    pub max_silence: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]

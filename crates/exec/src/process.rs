@@ -67,6 +67,13 @@ impl Child {
     pub async fn wait(&mut self) -> Exit {
         outcome(&mut self.handle.ended, |ended| ended.exit).await.unwrap_or(KILLED)
     }
+
+    /// Ends the command and all that it started, and waits for the command itself.
+    pub async fn kill(self) {
+        let Handle { mut ended, release } = self.handle;
+        drop(release);
+        outcome(&mut ended, |_| ()).await;
+    }
 }
 
 async fn outcome<T>(ended: &mut watch::Receiver<Option<Ended>>, take: impl FnOnce(&Ended) -> T) -> Option<T> {

@@ -192,7 +192,7 @@ impl Goal {
     }
 
     /// The budget that leaves no room for another run, if there is one.
-    pub(crate) fn used_up(&self, budgets: Budgets, now: Timestamp) -> Option<Shortfall> {
+    pub fn used_up(&self, budgets: Budgets, now: Timestamp) -> Option<Shortfall> {
         let Budgets { turns, tokens, cost_usd, time_s } = budgets;
         let (budget, limit) = if let Some(limit) = time_s.filter(|&s| self.clock.elapsed(now).as_secs() >= s) {
             (Budget::Time, show_seconds(limit))

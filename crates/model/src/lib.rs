@@ -22,4 +22,5 @@ mod wire;
 pub use catalog::{Catalog, ProviderState, Readiness, SetupError};
 pub use model::Model;
 pub use request::{Finish, Measured, Meter, ModelError, Patience, Request, Response, Structured};
+pub use retry::sleep;
 pub use wire::forget_reasoning;

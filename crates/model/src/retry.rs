@@ -70,7 +70,7 @@ impl Retries {
 }
 
 /// Also watches the wall clock, since the timer stands still while a laptop sleeps.
-pub(crate) async fn sleep(seconds: f64) {
+pub async fn sleep(seconds: f64) {
     let (start, end) = (Timestamp::now(), Instant::now() + Duration::from_secs_f64(seconds));
     while Instant::now() < end && Timestamp::now().duration_since(start).as_secs_f64() < seconds {
         tokio::time::sleep_until(end.min(Instant::now() + Duration::from_mins(1))).await;

@@ -37,6 +37,8 @@ pub struct Policy {
     pub hidden: Vec<PathBuf>,
     /// Folders inside those that may be read. They are made if missing.
     pub readable: Vec<PathBuf>,
+    /// And those that may be written too.
+    pub writable: Vec<PathBuf>,
     /// Becomes `TMPDIR`, and is made, where the usual temporary folder cannot be granted.
     pub scratch: PathBuf,
 }

@@ -76,6 +76,9 @@ impl Rules {
         for folder in &policy.readable {
             rules.readable.push(make_folder(folder)?);
         }
+        for folder in &policy.writable {
+            rules.writable.push(make_folder(folder)?);
+        }
         if permissions.allow.contains(&Grant::Github) {
             rules.readable.extend(secrets::github(policy, &homes).iter().map(|path| resolve(path)));
             rules.sockets.extend(path_in(&policy.env, "SSH_AUTH_SOCK").map(|socket| resolve(&socket)));

@@ -34,6 +34,7 @@ impl Machine {
             withheld: vec!["PROVIDER_KEY".into()],
             hidden: vec![root.join("attain")],
             readable: vec![root.join("attain/output")],
+            writable: Vec::new(),
             scratch: root.join("attain/scratch"),
         };
         let group = Supervisor::new(std::env::current_exe().unwrap()).group();

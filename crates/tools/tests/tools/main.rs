@@ -45,6 +45,7 @@ impl Desk {
             withheld: vec!["PROVIDER_KEY".into()],
             hidden: vec![root.join("attain")],
             readable: vec![root.join("attain/output")],
+            writable: Vec::new(),
             scratch: root.join("attain/scratch"),
         };
         let bench = Workbench {
