@@ -26,6 +26,7 @@ pub struct Conversation {
     /// The bytes that folding took out since the measurement.
     shed: u64,
     agent_session: Option<String>,
+    agent_cost_usd: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,6 +50,10 @@ impl Conversation {
         run.map_while(|message| if let Message::User(prompt) = &**message { Some(prompt) } else { None })
     }
 
+    pub(crate) fn before_run(&self) -> &[Arc<Message>] {
+        &self.messages[..self.run_start]
+    }
+
     /// The text of the last run's last reply.
     pub fn last_reply(&self) -> &str {
         let mut run = self.messages[self.run_start..].iter().rev();
@@ -59,6 +64,11 @@ impl Conversation {
     /// An outside agent's own name for this conversation. It is `None` where that agent must start a new one.
     pub fn agent_session(&self) -> Option<&str> {
         self.agent_session.as_deref()
+    }
+
+    /// What that conversation has cost. Its agent reports a running total.
+    pub(crate) fn agent_cost_usd(&self) -> f64 {
+        self.agent_cost_usd
     }
 
     /// The size of the last request, and when it was sent.
@@ -91,7 +101,10 @@ impl Conversation {
     pub fn apply(&mut self, event: &Event) {
         match event {
             Event::Briefed(briefing) => self.briefing = Some(Arc::new(briefing.clone())),
-            Event::AgentSessionOpened { id } => self.agent_session = Some(id.clone()),
+            Event::AgentSessionOpened { id } => (self.agent_session, self.agent_cost_usd) = (Some(id.clone()), 0.0),
+            Event::Spent(spend) if spend.purpose == Purpose::Agent => {
+                self.agent_cost_usd += spend.cost_usd.unwrap_or_default();
+            }
             Event::ConversationCleared => *self = Self::new(&self.id),
             Event::RunStarted { prompts, context } => {
                 if *context == Context::Fresh {

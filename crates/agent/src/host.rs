@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use attain_model::Meter;
-use attain_protocol::{Decision, Delta, Event, RunEnd};
+use attain_protocol::{Budgets, Decision, Delta, Event, RunEnd, Shortfall};
 
 use crate::Conversation;
 
@@ -31,6 +31,9 @@ pub trait Host: Meter {
     fn steer(&self) -> Result<(), RunEnd>;
 
     fn flow(&self) -> Flow;
+
+    /// For an agent that cannot reserve its requests: the goal's budgets, unless its tokens or money are used up.
+    fn budgets(&self) -> Result<Budgets, Shortfall>;
 
     /// Waits until the workspace may be changed: its snapshot is taken while the first request is under way.
     async fn before_change(&self);

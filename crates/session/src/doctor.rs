@@ -1,8 +1,10 @@
 //! What is set up, and what is missing.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
+use attain_agent::{Profile, Unavailable};
 use attain_config::Config;
 use attain_exec::{Command, Sandbox};
 use attain_model::{Catalog, Readiness};
@@ -53,7 +55,13 @@ impl Attain {
         let (models, git, servers) =
             tokio::join!(self.models(&config), self.git(folder), self.mcp_servers(&config, folder));
         let data = finding("data", Health::Ok, self.0.dirs.data.display());
-        [state, data].into_iter().chain(models).chain([sandbox(), git]).chain(servers).collect()
+        [state, data]
+            .into_iter()
+            .chain(models)
+            .chain(self.agents(&config, folder))
+            .chain([sandbox(), git])
+            .chain(servers)
+            .collect()
     }
 
     async fn models(&self, config: &Arc<Config>) -> Vec<Finding> {
@@ -68,6 +76,21 @@ impl Attain {
             Readiness::Broken { fix } => finding(&provider.name, Health::Broken, fix),
         });
         std::iter::once(chosen).chain(providers).collect()
+    }
+
+    fn agents(&self, config: &Config, folder: &Path) -> Vec<Finding> {
+        let names = Profile::names(config).into_iter().chain(config.agent.as_deref()).collect::<BTreeSet<_>>();
+        let examine = |name: &str| {
+            let topic = format!("agent {name}");
+            match Profile::find(name, config, &self.0.env, folder) {
+                Ok(profile) => finding(&topic, Health::Ok, profile.program.display()),
+                Err(missing @ Unavailable::NotInstalled { .. }) if config.agent.as_deref() != Some(name) => {
+                    finding(&topic, Health::Absent, missing)
+                }
+                Err(why) => finding(&topic, Health::Broken, why),
+            }
+        };
+        names.into_iter().map(examine).collect()
     }
 
     async fn git(&self, folder: &Path) -> Finding {

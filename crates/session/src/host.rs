@@ -8,8 +8,8 @@ use attain_agent::{Conversation, Flow, Host};
 use attain_goal::{Goal, Refusal, Repetition, fingerprint, keyword};
 use attain_model::{Meter, ModelError};
 use attain_protocol::{
-    Approval, ApprovalRequest, Context, Decision, Delta, Estimate, Event, Prompt, Reservation, RunEnd, Source, Spend,
-    ToolCall, Wait,
+    Approval, ApprovalRequest, Budgets, Context, Decision, Delta, Estimate, Event, Prompt, Reservation, RunEnd,
+    Shortfall, Source, Spend, Timestamp, ToolCall, Wait,
 };
 use parking_lot::Mutex;
 use tokio::sync::watch;
@@ -102,6 +102,13 @@ impl Host for SessionHost {
                 _ => Flow::Continue,
             },
         }
+    }
+
+    fn budgets(&self) -> Result<Budgets, Shortfall> {
+        let state = self.journal.state();
+        let Some(goal) = state.engine.under_way() else { return Ok(Budgets::default()) };
+        let spendable = Budgets { turns: None, time_s: None, ..goal.spec.budgets };
+        goal.used_up(spendable, Timestamp::now()).map_or(Ok(goal.spec.budgets), Err)
     }
 
     async fn before_change(&self) {

@@ -11,6 +11,7 @@ mod error;
 mod history;
 mod host;
 mod journal;
+mod outside;
 mod queries;
 mod report;
 mod settings;

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
-use attain_agent::{Agent, BuiltIn, Crew, Jobs};
+use attain_agent::{Agent, BuiltIn, CommandAgent, Crew, Jobs};
 use attain_config::{Config, Dirs, Env, GoalConfig};
 use attain_exec::{Policy, Sandbox};
-use attain_model::{Catalog, Model};
+use attain_model::{Catalog, Model, SetupError};
 use attain_protocol::{
     AgentChoice, Approval, Budgets, Evaluator, Event, GoalSpec, Permissions, Purpose, SandboxMode, Settings,
 };
@@ -16,6 +16,7 @@ use parking_lot::Mutex;
 
 use crate::attain::Shared;
 use crate::journal::Journal;
+use crate::outside::{self, Outside};
 use crate::{Attendance, Error};
 
 pub(crate) struct Workshop {
@@ -25,6 +26,7 @@ pub(crate) struct Workshop {
     pub(crate) catalog: Catalog,
     pub(crate) bench: Workbench,
     pub(crate) jobs: Jobs,
+    pub(crate) outside: Arc<Outside>,
     /// The session's own folder in attain's data.
     pub(crate) own_folder: std::path::PathBuf,
     /// The `.env` files as they have read at any time, since the agent may print one and then delete it.
@@ -72,6 +74,7 @@ impl Workshop {
             goal_config: Mutex::new(config.goal.clone()),
             snapshots: Arc::new(Snapshots::new(&shared.dirs.data, &summary.folder)),
             jobs: Jobs::new(next_job),
+            outside: Arc::new(Outside::new(&config, &bench, &own_folder)),
             dirs: shared.dirs.clone(),
             attendance: shared.attendance,
             env_files: Mutex::default(),
@@ -112,10 +115,14 @@ impl Workshop {
         }
         self.agent(Purpose::Agent).await?;
         let Some(goal) = goal else { return Ok(Vec::new()) };
-        if settings.agent == AgentChoice::BuiltIn {
-            check_price(&self.model().await?, goal.budgets)?;
-        }
-        let mut notices = Vec::new();
+        let late = match &settings.agent {
+            AgentChoice::BuiltIn => check_price(&self.model().await?, goal.budgets).map(|()| None),
+            AgentChoice::Acp(name) => {
+                outside::check_budgets(name, &self.outside.profile(name, &self.env)?.reports, goal.budgets)
+            }
+            AgentChoice::Command(_) => outside::check_budgets("--agent-cmd", &[], goal.budgets),
+        };
+        let mut notices = Vec::from_iter(late?);
         if goal.evaluator == Evaluator::Llm {
             let (judge, notice) = self.judge_model().await?;
             judge.map(|model| check_price(&model, goal.budgets)).transpose()?;
@@ -131,11 +138,24 @@ impl Workshop {
         }
         let name = match self.settings().model {
             Some(name) => name,
-            None => self.catalog.default_model().await?,
+            None => self.catalog.default_model().await.map_err(|error| self.with_offer(error))?,
         };
         let model = self.catalog.model(&name).await?;
         self.use_model(&model)?;
         Ok(model)
+    }
+
+    /// With no model, the quickest way on is one that needs none.
+    fn with_offer(&self, error: SetupError) -> Error {
+        let offer = match self.settings().agent {
+            _ if !matches!(error, SetupError::NoModel { .. }) => None,
+            AgentChoice::BuiltIn => outside::offer(&self.config, &self.env, &self.bench.folder),
+            AgentChoice::Command(_) => {
+                Some("The judge needs a model. To do without, add: --check CMD --evaluator check".into())
+            }
+            AgentChoice::Acp(_) => None,
+        };
+        offer.map_or_else(|| error.clone().into(), |offer| Error::Refused(format!("{offer}\n{error}")))
     }
 
     pub(crate) fn use_model(&self, model: &Model) -> Result<(), Error> {
@@ -145,22 +165,19 @@ impl Workshop {
         if settings == old { Ok(()) } else { self.journal.append(Event::SettingsChanged { settings }) }
     }
 
-    /// The session's agent for `Purpose::Agent`, and for an audit or a draft another of its kind.
+    /// The session's agent for `Purpose::Agent`, and for a judge, an audit or a draft another of its kind.
     pub(crate) async fn agent(&self, purpose: Purpose) -> Result<Arc<dyn Agent>, Error> {
         match self.settings().agent {
             AgentChoice::BuiltIn => Ok(Arc::new(self.built_in(purpose).await?)),
-            AgentChoice::Acp(_) | AgentChoice::Command(_) => {
-                Err(Error::Refused("Only the built-in agent is available.".into()))
-            }
+            AgentChoice::Acp(name) => self.outside.agent(&name, purpose, || self.policy(purpose)),
+            AgentChoice::Command(command) => Ok(Arc::new(CommandAgent { command, bench: self.bench_for(purpose)? })),
         }
     }
 
     pub(crate) async fn built_in(&self, purpose: Purpose) -> Result<BuiltIn, Error> {
         let mut agent =
-            BuiltIn { model: self.model().await?, purpose, bench: self.bench.clone(), mcp: None, crew: None };
-        if purpose == Purpose::Draft {
-            agent.bench.sandbox = self.sandbox(self.read_only())?;
-        } else if purpose == Purpose::Agent {
+            BuiltIn { model: self.model().await?, purpose, bench: self.bench_for(purpose)?, mcp: None, crew: None };
+        if purpose == Purpose::Agent {
             let connect = || {
                 Arc::new(Mcp::connect(
                     &self.config.mcp_servers,
@@ -170,7 +187,11 @@ impl Workshop {
                 ))
             };
             agent.mcp = Some(self.mcp.get_or_init(connect).clone());
-            let hire = |_: &str| Err("Only the built-in agent is available.".to_owned());
+            let (outside, journal, policy) = (self.outside.clone(), self.journal.clone(), self.policy(purpose));
+            let hire = move |name: &str| {
+                let budgets = journal.state().engine.under_way().map(|goal| goal.spec.budgets).unwrap_or_default();
+                outside.hire(name, budgets, policy.clone()).map_err(|error| error.to_string())
+            };
             agent.crew = Some(Crew { jobs: self.jobs.clone(), hire: Arc::new(hire) });
         }
         Ok(agent)
@@ -183,9 +204,19 @@ impl Workshop {
         Permissions { sandbox, allow_paths: Vec::new(), ..permissions }
     }
 
-    fn sandbox(&self, permissions: Permissions) -> Result<Sandbox, Error> {
+    fn bench_for(&self, purpose: Purpose) -> Result<Workbench, Error> {
+        let mut bench = self.bench.clone();
+        if purpose == Purpose::Draft {
+            bench.sandbox = Sandbox::new(self.policy(purpose))?;
+        }
+        Ok(bench)
+    }
+
+    fn policy(&self, purpose: Purpose) -> Policy {
+        let only_looks = matches!(purpose, Purpose::Draft | Purpose::Judge);
+        let permissions = if only_looks { self.read_only() } else { self.settings().permissions };
         let withheld = withheld(&self.catalog, &self.config);
-        Ok(Sandbox::new(policy(&self.bench.folder, permissions, &self.env, &self.dirs, &self.own_folder, withheld))?)
+        policy(&self.bench.folder, permissions, &self.env, &self.dirs, &self.own_folder, withheld)
     }
 
     /// Snapshots read many files, so they work off the async threads.
@@ -237,6 +268,7 @@ fn policy(
         withheld,
         hidden: vec![dirs.config.clone(), dirs.data.clone()],
         readable: vec![own_folder.join("out")],
+        writable: Vec::new(),
         scratch: own_folder.join("tmp"),
     }
 }

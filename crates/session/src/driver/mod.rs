@@ -176,6 +176,7 @@ impl Driver {
     async fn land(&mut self, ended: Result<Event, JoinError>) -> Result<(), Error> {
         let task = self.flight.take().map(|(task, _)| task);
         if matches!(task, Some(Task::Audit(_))) {
+            self.workshop.outside.cancellations.done().await;
             self.workshop.undo_audit().await;
         }
         match ended {
@@ -213,6 +214,7 @@ impl Driver {
             work.await.ok();
         }
         self.workshop.jobs.abort_all().await;
+        self.workshop.outside.cancellations.done().await;
         self.announcements.join_all().await;
         self.workshop.bench.group.end().await;
         drop(self.workshop);

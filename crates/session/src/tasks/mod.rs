@@ -18,6 +18,8 @@ use crate::workshop::Workshop;
 
 impl Workshop {
     pub(crate) async fn perform(self: Arc<Self>, task: Task) -> Event {
+        // An outside agent that was told to stop may still be changing files.
+        self.outside.cancellations.done().await;
         match task {
             Task::Run(_) => Event::RunEnded { end: self.run().await.err().unwrap_or(RunEnd::Finished) },
             Task::Scan => {
