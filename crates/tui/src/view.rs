@@ -7,7 +7,7 @@ use attain_protocol::{
     Activity, Answer, Decision, Event, Format, Input, Outcome, Record, Seq, SessionId, SessionSummary, Timestamp, Tone,
     Update,
 };
-use attain_session::Ownership;
+use attain_session::{COMMANDS, Ownership};
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use crate::composer::Composer;
@@ -138,9 +138,6 @@ impl View {
 
     pub(crate) fn answer(&mut self, input: &Input, answer: Result<Answer, String>) {
         let typed = if let Input::Text { text } = input { Some(text) } else { None };
-        if let (Some(text), Ok(Answer::Panel { .. } | Answer::Toast { .. })) = (typed, &answer) {
-            self.transcript.echo(text);
-        }
         match answer {
             Ok(Answer::Panel { title, body, format }) => self.transcript.panel(&title, &body, format),
             // What a key did shows in the events that follow from it.
@@ -245,8 +242,21 @@ impl View {
             }
         }
         let text = self.composer.key(key)?;
-        let own = SCREEN_COMMANDS.iter().find(|(name, ..)| name.eq_ignore_ascii_case(text.trim()));
-        Some(own.map_or_else(|| Action::Send(Input::Text { text }), |(.., action)| action.clone()))
+        Some(self.submit(text))
+    }
+
+    fn submit(&mut self, text: String) -> Action {
+        if let Some((.., action)) = SCREEN_COMMANDS.iter().find(|(name, ..)| name.eq_ignore_ascii_case(text.trim())) {
+            return action.clone();
+        }
+        // A second Enter after a message is no answer.
+        self.approval.iter_mut().for_each(|(_, question)| *question = Question::new(APPROVAL));
+        // A message is shown when the agent is given it, but a command is in no event.
+        let name = text.split_whitespace().next().and_then(|word| word.strip_prefix('/'));
+        if COMMANDS.iter().any(|command| name.is_some_and(|name| name.eq_ignore_ascii_case(command.name))) {
+            self.transcript.echo(&text);
+        }
+        Action::Send(Input::Text { text })
     }
 
     fn offer(&mut self, text: &str) {
@@ -275,3 +285,6 @@ impl View {
         span(hint, style(Tone::Warning)).into()
     }
 }
+
+#[cfg(test)]
+mod tests;
