@@ -7,6 +7,7 @@ use std::time::Duration;
 use attain_protocol::{Seq, SessionId, SessionSummary, Update};
 use tokio::sync::broadcast::Receiver;
 use tokio::sync::broadcast::error::RecvError;
+use tokio::time::Instant;
 
 use crate::driver::Handle;
 use crate::{Attain, Error};
@@ -23,13 +24,24 @@ pub struct Subscription {
     position: Seq,
     ready: VecDeque<Update>,
     is_caught_up: bool,
+    /// Kept here, so that a reader who keeps giving up on `next` does not keep putting it off.
+    next_poll: Instant,
     live: Option<(Handle, Receiver<Update>)>,
     summary: Option<Arc<SessionSummary>>,
 }
 
 impl Subscription {
     pub(crate) fn new(attain: Attain, id: SessionId, position: Seq) -> Self {
-        Self { attain, id, position, ready: VecDeque::new(), is_caught_up: false, live: None, summary: None }
+        Self {
+            attain,
+            id,
+            position,
+            ready: VecDeque::new(),
+            is_caught_up: false,
+            next_poll: Instant::now(),
+            live: None,
+            summary: None,
+        }
     }
 
     /// Cancel-safe. The first summary comes once the stored records are through. An error is final: the session was
@@ -48,7 +60,7 @@ impl Subscription {
         self.live = self.attain.handle(&self.id).and_then(|handle| Some((handle.clone(), handle.subscribe()?)));
         let summary = Arc::new(self.attain.summary(&self.id)?);
         let records = self.attain.records(&self.id, self.position, PAGE)?;
-        self.is_caught_up = records.len() < PAGE;
+        (self.is_caught_up, self.next_poll) = (records.len() < PAGE, Instant::now() + POLL);
         self.position = records.last().map_or(self.position, |record| record.seq);
         self.ready.extend(records.into_iter().map(|record| Update::Record(Arc::new(record))));
         if self.is_caught_up && self.summary.as_ref() != Some(&summary) {
@@ -62,7 +74,7 @@ impl Subscription {
             if let Some(cause) = self.attain.handle(&self.id).and_then(|handle| handle.failure()) {
                 return Err(Error::Broken(cause));
             }
-            tokio::time::timeout(POLL, self.attain.0.opened.notified()).await.ok();
+            tokio::time::timeout_at(self.next_poll, self.attain.0.opened.notified()).await.ok();
             self.is_caught_up = false;
             return Ok(());
         };
