@@ -32,11 +32,18 @@ impl Call {
         };
         let (subject, hidden) = (self.call.subject(), all.len() - shown.len());
         let brief = one_line(&subject, SUBJECT_CHARS);
-        let is_cut = shown.iter().any(|line| INDENT.chars().count() + line.body.width() > width);
-        let mut rows: Vec<Row> = shown
-            .iter()
-            .map(|line| cut(Row::from_iter([line.lead.clone()].into_iter().chain(line.body.clone())), width))
-            .collect();
+        let (mut rows, mut is_cut) = (Vec::new(), false);
+        for (index, line) in shown.iter().enumerate() {
+            // The last line of a failure says why, and what to do.
+            let room = if !self.succeeded() && index + 1 == shown.len() { OUTPUT_ROWS } else { 1 };
+            let wrapped = line.wrap(width);
+            is_cut |= wrapped.len() > room;
+            if wrapped.len() > room {
+                rows.push(cut(Row::from_iter([line.lead.clone()].into_iter().chain(line.body.clone())), width));
+            } else {
+                rows.extend(wrapped);
+            }
+        }
         if hidden > 0 {
             let note = format!("{INDENT}… {} folded (Ctrl-O)", show_count(hidden as u64, "line"));
             rows.insert(if change.is_empty() { 0 } else { rows.len() }, cut(span(&note, DIM), width));

@@ -14,7 +14,7 @@ const BEGIN: &str = "\x1b[?2026h\x1b[?25l\r";
 const END: &str = "\x1b[?7h\x1b[?25h\x1b[?2026l";
 const ERASE_ROW: &str = "\x1b[2K";
 /// From the second column, since some terminals copy the screen to their scrollback when it is erased from its corner.
-const ERASE_BELOW: &str = " \x1b[J\r";
+const ERASE_DOWN: &str = " \x1b[J\r\x1b[2K";
 const NO_WRAP: &str = "\x1b[?7l";
 
 #[derive(Default)]
@@ -55,7 +55,7 @@ impl Painter {
         let mut out = format!("{BEGIN}{}", step(self.rows_above_cursor(size), 'A'));
         if !stays_in_place {
             self.shown.clear();
-            out.extend([ERASE_ROW, ERASE_BELOW]);
+            out.push_str(ERASE_DOWN);
         }
         for row in &finished {
             self.write(row, &mut out);

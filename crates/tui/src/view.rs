@@ -139,7 +139,12 @@ impl View {
     pub(crate) fn answer(&mut self, input: &Input, answer: Result<Answer, String>) {
         let typed = if let Input::Text { text } = input { Some(text) } else { None };
         match answer {
-            Ok(Answer::Panel { title, body, format }) => self.transcript.panel(&title, &body, format),
+            Ok(Answer::Panel { title, mut body, format }) => {
+                if typed.is_some_and(|text| text.trim() == "/help") {
+                    body.extend(SCREEN_COMMANDS.iter().map(|(name, meaning, _)| format!("\n{name}\n    {meaning}")));
+                }
+                self.transcript.panel(&title, &body, format);
+            }
             // What a key did shows in the events that follow from it.
             Ok(Answer::Toast { text }) if typed.is_some() => self.transcript.say(Tone::Quiet, &text),
             Ok(Answer::Offer { text }) => self.offer(&text),

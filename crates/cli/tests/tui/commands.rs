@@ -10,7 +10,7 @@ fn each_command_answers_on_the_screen() {
     let rig = rig(Script::new().agent(agent).judge([Say::verdict("blocked", "Is that all?")]));
     let mut window = Window::ready(&rig, &[]);
     for (typed, shown) in [
-        ("/help", "Refuse what the agent asks to do"),
+        ("/help", "List the commands\n  /sessions"),
         ("/goal", "No goal."),
         ("/goal reset password flow works", "› Answer the question"),
         ("/subgoal it is quick", "Added subgoal 1."),

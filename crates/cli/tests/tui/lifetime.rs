@@ -1,5 +1,6 @@
 //! Starting, resting and ending.
 
+use attain_session::{Attain, Attendance, Env};
 use attain_testkit::{eventually, is_alive};
 use rustix::process::Signal;
 use serde_json::json;
@@ -40,6 +41,24 @@ fn every_way_out_restores_the_terminal_and_closes_the_session() {
         );
         assert!(!is_alive(&rig.work.join("pid")));
     }
+}
+
+/// The test runs itself in the window, where it makes the interface panic.
+#[test]
+fn a_panic_is_readable_and_restores_the_terminal() {
+    if std::env::var_os("IN_THE_WINDOW").is_some() {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        let attain = Attain::new(Env::of_process(), env!("CARGO_BIN_EXE_attain").into(), Attendance::Screen).unwrap();
+        let (flags, bug) = (Default::default(), async { panic!("first line\nsecond line") });
+        let ended = runtime.block_on(attain_tui::run::<()>(&attain, ".".as_ref(), None, &flags, bug));
+        runtime.block_on(attain.shutdown());
+        return assert!(matches!(ended, Err(attain_tui::Error::Bug)));
+    }
+    let mut rig = rig(chat());
+    rig.set_env("IN_THE_WINDOW", "1");
+    let args = ["a_panic_is_readable", "--nocapture"];
+    let mut window = Window::running(&rig, std::env::current_exe().unwrap().to_str().unwrap(), &args);
+    assert!(window.exits(0).contains("\nfirst line\nsecond line\n"));
 }
 
 #[test]
