@@ -3,14 +3,17 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use attain_protocol::{SessionFlags, SessionId, SessionSummary};
+use attain_protocol::{Answer, Input, SessionFlags, SessionId, SessionSummary};
 use attain_session::{Attain, Error};
-use axum::extract::{DefaultBodyLimit, State};
+use axum::Router;
+use axum::extract::DefaultBodyLimit;
 use axum::middleware::from_fn_with_state;
-use axum::{Json, Router};
+use serde_json::{Map, Value};
 
 use crate::error::Problem;
 use crate::guard::{self, Guard};
+use crate::secrets::{KnownSecrets, Secrets};
+use crate::{api, pages};
 
 /// Room for the longest message, with its escapes.
 pub(crate) const MAX_BODY: usize = 4 << 20;
@@ -19,6 +22,7 @@ pub(crate) const MAX_BODY: usize = 4 << 20;
 pub(crate) struct App {
     pub(crate) attain: Attain,
     pub(crate) folder: PathBuf,
+    secrets: KnownSecrets,
     defaults: Arc<SessionFlags>,
 }
 
@@ -30,14 +34,15 @@ impl App {
             attain.trust(&folder)?;
         }
         defaults.allow_paths.iter_mut().for_each(|path| *path = folder.join(&path));
-        Ok(Self { attain, folder, defaults: Arc::new(defaults) })
+        Ok(Self { secrets: KnownSecrets::default(), attain, folder, defaults: Arc::new(defaults) })
     }
 
     pub(crate) fn router(self, guard: Guard) -> Router {
         let guard = Arc::new(guard);
-        Router::new()
-            .route("/api/sessions", axum::routing::post(create))
+        api::router()
+            .nest("/ui", pages::router())
             .route_layer(from_fn_with_state(guard.clone(), guard::authorise))
+            .merge(pages::shell())
             .layer(DefaultBodyLimit::max(MAX_BODY))
             .layer(from_fn_with_state(guard, guard::screen))
             .with_state(self)
@@ -65,8 +70,40 @@ impl App {
             _ => self.folder.join(folder),
         }
     }
-}
 
-async fn create(State(app): State<App>) -> Result<Json<SessionSummary>, Problem> {
-    Ok(Json(app.attain.summary(&app.create(Path::new(""), SessionFlags::default()).await?)?))
+    /// Reads on another thread, so that a large answer holds up no goal.
+    pub(crate) async fn read<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&Self) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Problem> {
+        let app = self.clone();
+        let read = tokio::task::spawn_blocking(move || read(&app)).await;
+        Ok(read.map_err(|error| Error::Broken(format!("attain has a bug: {error}")))??)
+    }
+
+    /// A session's summary without its secrets, and the means to take them out of all else that it holds.
+    pub(crate) async fn session(&self, id: &SessionId) -> Result<(SessionSummary, Secrets), Problem> {
+        let id = id.clone();
+        self.read(move |app| {
+            let summary = app.attain.summary(&id)?;
+            let secrets = app.secrets.now(&app.attain, &summary.folder);
+            Ok((secrets.remove(&summary)?, secrets))
+        })
+        .await
+    }
+
+    pub(crate) fn public(&self, summaries: &[SessionSummary]) -> Result<Vec<SessionSummary>, Error> {
+        summaries.iter().map(|summary| self.secrets.lately(&self.attain, &summary.folder).remove(summary)).collect()
+    }
+
+    pub(crate) async fn goal_settings(&self) -> Result<Map<String, Value>, Problem> {
+        self.read(|app| app.secrets.lately(&app.attain, &app.folder).remove(&app.attain.goal_settings()?)).await
+    }
+
+    pub(crate) async fn send(&self, id: &SessionId, input: Input) -> Result<Answer, Problem> {
+        match self.attain.send(id, input).await? {
+            turn @ Answer::Turn { .. } => Ok(turn),
+            answer => Ok(self.session(id).await?.1.remove(&answer)?),
+        }
+    }
 }

@@ -1,0 +1,86 @@
+//! Turns as server-sent events.
+
+use attain_testkit::KEY;
+
+use crate::*;
+
+#[tokio::test]
+async fn one_stream_holds_all_turns_of_a_goal_and_its_final_status() {
+    let served = serve(two_turns(&open_gate()));
+    let session = served.create(json!({})).await;
+    let events = Events::of(served.message(&session, GOAL)).await.rest().await;
+    assert_eq!((&*events[0].0, &events[0].1["type"]), ("answer", &json!("turn")));
+    let records = records(events);
+    assert_eq!(records.iter().filter(|record| record["type"] == "run_started").count(), 2);
+    assert_eq!(outcome(&records), "met");
+    assert_eq!(served.get(&format!("{session}/report")).await["proof"]["level"], "confirmed");
+}
+
+#[tokio::test]
+async fn a_closed_stream_stops_nothing_and_a_reconnect_misses_and_repeats_nothing() {
+    let gate = Gate::new();
+    let served = serve(two_turns(&gate));
+    let session = served.create(json!({})).await;
+    let rejoin = |seen: &[Value]| {
+        Events::of(served.message(&session, GOAL).header("Last-Event-ID", seen.last().unwrap()["seq"].to_string()))
+    };
+    let mut seen = Events::of(served.message(&session, GOAL)).await.until("evaluated").await;
+    gate.open();
+    seen.extend(rejoin(&seen).await.until("tool_ended").await);
+    seen.extend(records(rejoin(&seen).await.rest().await));
+    assert_eq!(outcome(&seen), "met");
+    let after = seen[0]["seq"].as_u64().unwrap() - 1;
+    assert_eq!(served.get(&format!("{session}/records?after={after}&limit=1000")).await, json!(seen));
+
+    Events::of(served.message(&session, "a later turn")).await.rest().await;
+    assert_eq!(rejoin(&seen).await.rest().await, []);
+}
+
+#[tokio::test]
+async fn following_a_session_at_rest_until_idle_ends() {
+    let served = serve(Script::new());
+    let session = served.create(json!({})).await;
+    for (after, count) in [(0, 1), (1, 0), (u64::MAX, 0)] {
+        let request = served.request(Method::GET, &format!("{session}/events?until=idle&after={after}"));
+        assert_eq!(records(Events::of(request).await.rest().await).len(), count);
+    }
+}
+
+#[tokio::test]
+async fn a_subscriber_that_never_reads_holds_up_nobody() {
+    let mut goal = two_turns(&open_gate());
+    let provider = attain_testkit::Provider::start(move |seen| match seen.contains(client::FILLER) {
+        true => Say::text("Noted."),
+        false => goal.answer(seen),
+    });
+    let served = Served::start(rig(provider), &[]);
+    let session = served.create(json!({})).await;
+    let _stalled = served.stall(&session).await;
+    assert_eq!(outcome(&records(Events::of(served.message(&session, GOAL)).await.rest().await)), "met");
+}
+
+#[tokio::test]
+async fn no_key_leaves_the_server() {
+    let secret = "hunter2-of-the-database";
+    let (gate, reply) = (Gate::new(), format!("The keys are {KEY} and {secret}"));
+    let agent = [Say::shell("cat .env | tee copy").after(&gate), Say::text(reply)];
+    let served = serve(Script::new().agent(agent).judge([Say::verdict("blocked", &format!("Is it {secret}?"))]));
+    served.rig.write(".env", &format!("DB_PASSWORD={secret}\n"));
+    let session = served.create(json!({})).await;
+    let mut stream = Events::of(served.message(&session, GOAL)).await;
+    stream.until("run_started").await;
+    gate.open();
+    let events = stream.rest().await;
+    let deltas = events.iter().filter(|(name, _)| name == "delta").filter_map(|(_, delta)| delta["text"].as_str());
+    assert_eq!(deltas.collect::<String>(), "The keys are [redacted] and [redacted]");
+
+    let mut sent = vec![json!(events).to_string(), served.command(&session, "/diff").await.to_string()];
+    let page = session.replace("/api", "/ui");
+    let paths = [format!("{session}/records"), format!("{session}/report"), format!("{page}/report"), page, session];
+    for path in paths.iter().map(String::as_str).chain(["/ui", "/api/sessions"]) {
+        sent.push(served.request(Method::GET, path).send().await.unwrap().text().await.unwrap());
+    }
+    for text in sent {
+        assert!(text.contains("[redacted]") && !text.contains(KEY) && !text.contains(secret), "{text}");
+    }
+}

@@ -1,0 +1,118 @@
+//! A session's updates as they may leave the server, and the event streams that carry them.
+
+use std::collections::VecDeque;
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use attain_protocol::{Delta, Event, Record, Seq, SessionId, Update};
+use attain_session::{Attain, Error, Subscription};
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::sse::{self, KeepAlive, Sse};
+use axum::response::{IntoResponse, Response};
+use futures::{Stream, StreamExt};
+use serde::Serialize;
+
+use crate::error::Problem;
+use crate::secrets::Secrets;
+
+/// It reads only when it is asked to, so a client that does not read costs no memory and holds up nobody.
+pub(crate) struct Feed {
+    subscription: Subscription,
+    secrets: Secrets,
+    ready: VecDeque<Update>,
+    text: Words,
+    thinking: Words,
+}
+
+impl Feed {
+    pub(crate) fn new(attain: &Attain, id: &SessionId, after: Seq, secrets: Secrets) -> Self {
+        let subscription = attain.subscribe(id, after);
+        Self { subscription, secrets, ready: VecDeque::new(), text: Words::default(), thinking: Words::default() }
+    }
+
+    /// Cancel-safe.
+    pub(crate) async fn next(&mut self) -> Result<Update, Error> {
+        loop {
+            if let Some(update) = self.ready.pop_front() {
+                return Ok(update);
+            }
+            let update = match self.subscription.next().await? {
+                Update::Delta(Delta::Text(piece)) => self.words(Delta::Text, |feed| feed.text.push(&piece)),
+                Update::Delta(Delta::Thinking(piece)) => self.words(Delta::Thinking, |feed| feed.thinking.push(&piece)),
+                restart @ Update::Delta(Delta::Restart) => {
+                    (self.text, self.thinking) = Default::default();
+                    Some(restart)
+                }
+                Update::Record(record) => {
+                    if matches!(record.event, Event::Replied(_) | Event::RunEnded { .. }) {
+                        let thinking = self.words(Delta::Thinking, |feed| feed.thinking.finish());
+                        let text = self.words(Delta::Text, |feed| feed.text.finish());
+                        self.ready.extend(thinking.into_iter().chain(text));
+                    }
+                    Some(Update::Record(Arc::new(public(&record, &self.secrets)?)))
+                }
+                Update::Summary(summary) => Some(Update::Summary(self.secrets.remove(&summary)?)),
+            };
+            self.ready.extend(update);
+        }
+    }
+
+    fn words(&mut self, delta: fn(String) -> Delta, take: impl FnOnce(&mut Self) -> String) -> Option<Update> {
+        let words = take(self);
+        (!words.is_empty()).then(|| Update::Delta(delta(self.secrets.text(&words))))
+    }
+}
+
+/// The record without its secrets, and without the provider's own copy of a reply.
+pub(crate) fn public(record: &Record, secrets: &Secrets) -> Result<Record, Error> {
+    let mut record = secrets.remove(record)?;
+    if let Event::Replied(reply) = &mut record.event {
+        reply.native = None;
+    }
+    Ok(record)
+}
+
+/// Holds back an unfinished word, since a key that comes in two pieces would be recognised in neither.
+#[derive(Default)]
+struct Words(String);
+
+impl Words {
+    fn push(&mut self, piece: &str) -> String {
+        let (whole, rest) = piece.split_at(piece.trim_end_matches(|c: char| c.is_ascii_graphic()).len());
+        let words = if whole.is_empty() { String::new() } else { self.finish() + whole };
+        self.0.push_str(rest);
+        words
+    }
+
+    fn finish(&mut self) -> String {
+        std::mem::take(&mut self.0)
+    }
+}
+
+pub(crate) fn event(name: &str, data: &impl Serialize) -> sse::Event {
+    sse::Event::default().event(name).data(serde_json::to_string(data).unwrap_or_default())
+}
+
+pub(crate) fn respond(events: impl Stream<Item = sse::Event> + Send + 'static) -> Response {
+    Sse::new(events.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::default()).into_response()
+}
+
+/// Where a client that reconnects left off.
+pub(crate) fn last_event_id(headers: &HeaderMap) -> Result<Option<Seq>, Problem> {
+    let malformed = || Problem::new(StatusCode::BAD_REQUEST, "Last-Event-ID must be the id of an event: a number.");
+    let given = headers.get("last-event-id").filter(|id| !id.is_empty());
+    given.map(|id| id.to_str().ok().and_then(|id| id.parse().ok()).ok_or_else(malformed)).transpose()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_word_comes_out_whole_however_it_came_in() {
+        let mut words = Words::default();
+        let pieces = ["the sk-", "ab", "cd key", " 日本", "語x"].map(|piece| words.push(piece));
+        assert_eq!(pieces, ["the ", "", "sk-abcd ", "key 日本", "語"]);
+        assert_eq!(words.finish(), "x");
+    }
+}
