@@ -161,7 +161,12 @@ impl Say {
 
     /// Some text, and then nothing.
     pub fn stall() -> Self {
-        Self { delivery: Delivery::Stalled, ..Self::text("This reply never ends") }
+        Self::text("This reply never ends").stalled()
+    }
+
+    /// This text, and then nothing.
+    pub fn stalled(self) -> Self {
+        Self { delivery: Delivery::Stalled, ..self }
     }
 
     /// No answer at all.
