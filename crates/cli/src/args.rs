@@ -62,6 +62,8 @@ pub(crate) enum Command {
     Acp(Box<SessionFlags>),
     /// Serve the web interface and the HTTP API, on this machine alone
     Serve(Box<crate::serve::Serve>),
+    /// Connect a chat account to `attain serve`, with a QR code
+    Login { service: crate::login::Service },
     /// Show what is set up and what is missing
     Doctor(Output),
     /// Trust this folder's .attain/config.json as it now reads

@@ -7,6 +7,7 @@ mod follow;
 mod goal_file;
 mod inspect;
 mod lists;
+mod login;
 mod print;
 mod progress;
 mod screen;
@@ -74,6 +75,7 @@ async fn dispatch(attain: &Attain, folder: &Path, command: Option<Command>, scre
         Some(Command::Draft(draft)) => draft::draft(attain, folder, *draft).await,
         Some(Command::Acp(flags)) => acp::serve(attain, &flags).await,
         Some(Command::Serve(serve)) => serve::serve(attain, folder, *serve).await,
+        Some(Command::Login { service }) => login::login(attain, service).await,
         Some(Command::Status(target)) => inspect::status(attain, folder, &target),
         Some(Command::Log(target)) => inspect::log(attain, folder, &target),
         Some(Command::Report(target)) => inspect::report(attain, folder, &target).await,

@@ -1,10 +1,11 @@
-//! `attain serve`: the web interface and the HTTP API, until a signal comes.
+//! `attain serve`: the web interface, the HTTP API and the chat bridges, until a signal comes.
 
 use std::fs::File;
 use std::os::fd::AsFd;
 use std::path::Path;
 use std::time::Duration;
 
+use attain_chat::Bridges;
 use attain_protocol::{SessionFlags, quantity};
 use attain_server::{Options, Server};
 use attain_session::Attain;
@@ -38,15 +39,24 @@ pub(crate) async fn serve(attain: &Attain, folder: &Path, serve: Serve) -> anyho
     };
     let mut server = Server::bind(attain.clone(), options).await?;
     announce(attain, &server)?;
+    let bridges = Bridges::start(attain, &serve.session, log)?;
     tokio::select! {
         () = server.run() => {}
         _ = signals.next() => {}
     }
+    let close = async {
+        bridges.close().await;
+        server.close().await;
+    };
     tokio::select! {
-        () = server.close() => Ok(0),
+        () = close => Ok(0),
         // Asked twice, attain goes at once. The supervisor ends the children, and the log is whole.
         signal = signals.next() => std::process::exit(128 + i32::from(signal)),
     }
+}
+
+fn log(line: &str) {
+    print::styled(&mut anstream::stderr(), anstyle::Style::new(), &format!("{line}\n")).ok();
 }
 
 /// An agent could read the token from a log, so a log gets only the name of a file that the sandbox hides.

@@ -1,7 +1,9 @@
 //! What `config.json` can say.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU32;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use attain_protocol::{Api, BudgetFlags, Grant, SandboxMode};
 use serde::Deserialize;
@@ -234,4 +236,12 @@ pub struct BridgeConfig {
     pub token_env: Option<String>,
     /// Another address for the service's API.
     pub base_url: Option<String>,
+    pub pace_ms: Option<NonZeroU32>,
+}
+
+impl BridgeConfig {
+    /// The least time between sends or edits, of which the bridge's other waits are multiples.
+    pub fn pace(&self) -> Duration {
+        Duration::from_millis(self.pace_ms.map_or(1_000, NonZeroU32::get).into())
+    }
 }

@@ -1,0 +1,81 @@
+//! Empties a chat's outbox, within the service's quota.
+
+use tokio_util::sync::CancellationToken;
+
+use crate::bridge::Bridge;
+use crate::ledger::{Chat, Outgoing, Weight};
+use crate::service::{Parcel, Service, Setback};
+
+/// The sends of a quota that only an outcome or a question may use.
+const RESERVE: usize = 3;
+const MAX_REFUSALS: u32 = 3;
+const MORE_WAITS: &str = "\n\n(More is waiting. Send any message, such as /goal, to get it.)";
+const STAND_IN: &str = "The service refused a message. `/goal` shows where things stand.";
+
+/// Ends once `all_told` is cancelled and nothing more can be sent.
+pub(crate) async fn run<S: Service>(bridge: &Bridge<S>, chat: &str, all_told: &CancellationToken) {
+    let (mut failures, mut refusals) = (0, 0);
+    loop {
+        let (message, parcel, heard) = tokio::select! {
+            biased;
+            due = bridge.when(|ledger| {
+                let state = ledger.chat(chat);
+                next(state).map(|message| (message.clone(), pack(chat, state, message), state.heard))
+            }) => due,
+            () = all_told.cancelled() => return,
+        };
+        match bridge.service.deliver(&parcel).await {
+            Ok(id) => {
+                (failures, refusals) = (0, 0);
+                bridge.commit_to(chat, |chat| chat.delivered(&message, id)).await;
+            }
+            Err(setback @ Setback::Passing(_)) => bridge.back_off(&mut failures, &setback).await,
+            Err(setback @ (Setback::Held(_) | Setback::Unauthorised)) => {
+                failures += 1;
+                bridge.log(&format!("cannot send to {chat} for now: {setback}. The messages are kept."));
+                tokio::select! {
+                    () = tokio::time::sleep(bridge.pace.hold(failures)) => {}
+                    () = bridge.when(|ledger| (ledger.chat(chat).heard != heard).then_some(())) => {}
+                    () = all_told.cancelled() => return,
+                }
+            }
+            Err(setback @ Setback::Refused(_)) if refusals + 1 < MAX_REFUSALS => {
+                bridge.back_off(&mut refusals, &setback).await;
+            }
+            Err(setback @ (Setback::Refused(_) | Setback::Gone(_))) => {
+                refusals = 0;
+                bridge.log(&format!("gave up on a message to {chat}: {setback}."));
+                bridge.commit_to(chat, |chat| give_up(chat, &message)).await;
+            }
+        }
+    }
+}
+
+/// The oldest message, unless those before a vital one would use up the quota.
+fn next(chat: &Chat) -> Option<&Outgoing> {
+    let Some(left) = chat.allowance else { return chat.outbox.front() };
+    let spare = left.saturating_sub(RESERVE);
+    match chat.outbox.iter().position(|message| message.weight == Weight::Vital) {
+        Some(ahead) if ahead >= spare => chat.outbox.get(ahead).filter(|_| left > 0),
+        _ => chat.outbox.front().filter(|_| spare > 0),
+    }
+}
+
+fn pack(id: &str, chat: &Chat, message: &Outgoing) -> Parcel {
+    let mut message = message.clone();
+    let rest = || chat.outbox.iter().filter(|queued| queued.key != message.key);
+    let is_last = |left: usize| left <= 1 || (left <= RESERVE + 1 && rest().all(|it| it.weight != Weight::Vital));
+    if chat.allowance.is_some_and(is_last) && rest().next().is_some() {
+        message.text.push_str(MORE_WAITS);
+    }
+    Parcel { chat: id.to_owned(), replaces: chat.id_of(message.key), reply_token: chat.reply_token.clone(), message }
+}
+
+/// One message that the service will not take must not hold up the rest, nor vanish unremarked.
+fn give_up(chat: &mut Chat, message: &Outgoing) {
+    if message.text == STAND_IN || message.weight == Weight::Quiet {
+        chat.outbox.retain(|queued| queued.key != message.key);
+    } else {
+        chat.put(Outgoing { text: STAND_IN.into(), ..message.clone() });
+    }
+}
