@@ -26,6 +26,8 @@ pub(crate) struct Composer {
     history: History,
     /// The entry of the history that is shown, and what was typed before.
     recalled: Option<(usize, String)>,
+    /// Whether that entry is as it was recalled, with the cursor unmoved.
+    shows_recalled: bool,
     completion: Completion,
 }
 
@@ -40,7 +42,14 @@ impl Composer {
     pub(crate) fn new(history: History) -> Self {
         let mut area = TextArea::default();
         area.set_wrap_mode(WrapMode::WordOrGlyph);
-        Self { area, pastes: Vec::new(), history, recalled: None, completion: Completion::Offered }
+        Self {
+            area,
+            pastes: Vec::new(),
+            history,
+            recalled: None,
+            shows_recalled: false,
+            completion: Completion::Offered,
+        }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -83,7 +92,7 @@ impl Composer {
         } else {
             self.insert(text);
         }
-        self.recalled = None;
+        (self.recalled, self.shows_recalled) = (None, false);
         self.completion = if text.is_empty() { Completion::Offered } else { Completion::Dismissed };
     }
 
@@ -150,7 +159,7 @@ impl Composer {
             _ => _ = self.area.input(KeyEvent::new(key.code, key.modifiers - KeyModifiers::SHIFT)),
         }
         if self.before_cursor() != before {
-            self.completion = Completion::Offered;
+            (self.completion, self.shows_recalled) = (Completion::Offered, false);
         }
         None
     }
@@ -217,9 +226,7 @@ impl Composer {
     /// Within the text, and past its edge through the history.
     fn go_up_or_down(&mut self, key: KeyEvent) {
         let cursor = self.area.cursor();
-        let is_untouched =
-            self.recalled.as_ref().map(|it| it.0).is_some_and(|at| self.text() == self.history.entries()[at]);
-        if !is_untouched {
+        if !self.shows_recalled {
             self.area.input(KeyEvent::new(key.code, key.modifiers - KeyModifiers::SHIFT));
         }
         if self.area.cursor() != cursor {
@@ -227,7 +234,7 @@ impl Composer {
         }
         if matches!(key.code, KeyCode::Up | KeyCode::Char('p')) {
             self.recall_earlier("");
-        } else if let Some((index, typed)) = self.recalled.take() {
+        } else if let Some((index, typed)) = self.recalled.clone() {
             self.recall(index + 1, typed);
         }
     }
@@ -240,9 +247,13 @@ impl Composer {
     }
 
     fn recall(&mut self, index: usize, typed: String) {
-        let entry = self.history.entries().get(index).cloned();
+        let (entry, shown) = (self.history.entries().get(index).cloned(), self.text());
+        // An entry that was changed becomes a new one, rather than be lost.
+        if self.recalled.as_ref().is_some_and(|(left, _)| self.history.entries()[*left] != shown) && !shown.is_empty() {
+            self.history.add(&shown);
+        }
         self.set(entry.as_ref().unwrap_or(&typed));
-        self.recalled = entry.map(|_| (index, typed));
+        (self.shows_recalled, self.recalled) = (entry.is_some(), entry.map(|_| (index, typed)));
     }
 
     fn completions(&self) -> Vec<(String, String)> {

@@ -19,7 +19,7 @@ impl History {
         Self { path, entries: None }
     }
 
-    pub(crate) fn entries(&mut self) -> &mut Vec<String> {
+    pub(crate) fn entries(&mut self) -> &[String] {
         self.entries.get_or_insert_with(|| {
             let stored = fs::read(&self.path).unwrap_or_default();
             let lines = stored.split(|&byte| byte == b'\n');
@@ -30,11 +30,11 @@ impl History {
     }
 
     pub(crate) fn add(&mut self, text: &str) {
-        if self.entries().last().is_none_or(|last| last != text) {
-            self.entries().push(text.to_owned());
-            // A history that cannot be saved must not keep a message from being sent.
-            self.store(text).ok();
+        if let Some(entries) = self.entries.as_mut().filter(|entries| entries.last().is_none_or(|last| last != text)) {
+            entries.push(text.to_owned());
         }
+        // A history that cannot be saved must not keep a message from being sent.
+        self.store(text).ok();
     }
 
     fn store(&self, text: &str) -> io::Result<()> {
@@ -60,6 +60,6 @@ mod tests {
         fs::write(&path, format!("\"{}\"\n\"cut of\n", "x".repeat(MAX_BYTES as usize))).unwrap();
         let mut history = History::new(path.clone());
         ["two\nlines", "again", "again"].into_iter().for_each(|text| history.add(text));
-        assert_eq!(*History::new(path).entries(), ["two\nlines", "again"]);
+        assert_eq!(History::new(path).entries(), ["two\nlines", "again"]);
     }
 }

@@ -212,7 +212,7 @@ impl View {
         if let Some((_, question)) = self.approval.as_mut().filter(|_| below.is_empty()) {
             below = question.rows(&self.composer.text(), width, instant);
         }
-        if below.is_empty() {
+        if below.is_empty() || self.hint.is_some() {
             below.push(self.footer());
         }
 

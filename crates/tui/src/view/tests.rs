@@ -225,6 +225,17 @@ fn an_offer_never_replaces_what_is_being_typed() {
 }
 
 #[test]
+fn going_through_the_history_loses_neither_a_draft_nor_a_change() {
+    let mut bench = Bench::new(80, 24);
+    bench.press("one\rtwo\rdraft↑ changed↑");
+    let seen = ["", "↓", "↓", "↓"].map(|key| {
+        bench.press(key);
+        bench.view.composer.text()
+    });
+    assert_eq!(seen, ["one", "two", "two changed", "draft"]);
+}
+
+#[test]
 fn a_long_refused_text_comes_back_whole_and_backspace_removes_a_paste() {
     let (mut bench, text) = (Bench::new(40, 12), format!("/goal {}!", "é\n".repeat(60_000)));
     bench.view.answer(&Input::text(&text), Err("too long".into()));
