@@ -87,7 +87,8 @@ fn resizing_leaves_one_status_and_one_composer() {
     let typed = "日本語のテキスト and a good many words, enough for two narrow rows";
     let rig = rig(Script::new().agent([Say::hang()]));
     let mut window = Window::ready(&rig, &[]);
-    window.enter("hello").shows("Working");
+    window.enter("hello").shows("› hello\n\n");
+    window.shows("Working");
     window.press(typed).shows(typed);
     for (columns, shown) in [(40, "\n  words, enough for two narrow rows"), (100, typed)] {
         window.resize(columns, 24);
