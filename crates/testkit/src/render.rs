@@ -148,10 +148,9 @@ impl<'a> Answer<'a> {
             Stop::Refusal => ("response.incomplete", json!({"reason": "content_filter"})),
         };
         let usage = self.openai_usage("input_tokens", "output_tokens");
-        (
-            events,
-            vec![json!({"type": kind, "response": {"output": items, "incomplete_details": details, "usage": usage}})],
-        )
+        let id = format!("resp_{}", self.seen.number);
+        let response = json!({"id": id, "output": items, "incomplete_details": details, "usage": usage});
+        (events, vec![json!({"type": kind, "response": response})])
     }
 
     fn chat(&self) -> Events {

@@ -19,7 +19,6 @@ pub(crate) fn signatures(seen: &Seen) -> Vec<u64> {
 pub(crate) fn check(seen: &Seen, signatures: &[u64]) -> Verdict {
     require(seen.body["stream"] == true, "this provider only streams")?;
     require(seen.blocks.iter().any(|block| block.kind == Kind::User), "at least one message is required")?;
-    require(seen.body["tools"].as_array().is_none_or(|tools| !tools.is_empty()), "tools: too short")?;
     require(
         seen.blocks.iter().filter(|block| block.is_marked).count() <= MAX_MARKERS,
         "too many cache_control blocks",
@@ -126,6 +125,7 @@ fn responses(seen: &Seen) -> Verdict {
 }
 
 fn chat(seen: &Seen) -> Verdict {
+    require(seen.body["tools"].as_array().is_none_or(|tools| !tools.is_empty()), "tools: too short")?;
     for reply in list(&seen.body["messages"]).iter().filter(|message| message["role"] == "assistant") {
         let calls = list(&reply["tool_calls"]);
         require(!calls.is_empty() || !text_of(&reply["content"]).is_empty(), "a reply needs content or tool_calls")?;
