@@ -16,7 +16,8 @@ impl Tally {
     pub(crate) fn add(&mut self, spend: &Spend) {
         self.tokens = self.tokens.saturating_add(spend.usage.tokens());
         self.priced_usd += spend.cost_usd.unwrap_or_default();
-        self.unpriced |= spend.cost_usd.is_none() && spend.usage.tokens() > 0;
+        // Spend with no reservation is an outside agent's, which may not have counted its tokens either.
+        self.unpriced |= spend.cost_usd.is_none() && (spend.usage.tokens() > 0 || spend.request == 0);
     }
 
     pub(crate) fn cost_usd(&self) -> Option<f64> {

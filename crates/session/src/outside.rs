@@ -68,7 +68,8 @@ impl Outside {
         permissions.allow_env.extend(profile.keys.iter().cloned());
         permissions.allow_paths.extend(profile.paths.iter().filter(|path| path.exists()).cloned());
         let stand_in = profile.stand_in(&policy.env, self.folder.join(format!("{name}-{purpose}")));
-        let stand_in = stand_in.filter(|_| permissions.sandbox != SandboxMode::Off);
+        // An agent that logs in with a key stores it, which should not happen in the user's own folder.
+        let stand_in = stand_in.filter(|it| permissions.sandbox != SandboxMode::Off || !it.key_logins().is_empty());
         if let Some(stand_in) = &stand_in {
             permissions.allow_paths.extend(Some(stand_in.login()).filter(|login| login.exists()));
             policy.readable.extend(Some(stand_in.real_folder()).filter(|folder| folder.is_dir()));

@@ -16,10 +16,13 @@ pub(super) struct Known {
     /// Its login methods that take a key, each with the variable that holds it.
     pub(super) key_logins: Pairs,
     pub(super) reports: &'static [Measure],
+    /// Variables that turn off a goal loop of its own.
+    pub(super) working: Pairs,
     /// Variables that make it ask before it acts, where it has no mode for that.
     pub(super) asking: Pairs,
-    /// Variables that take its tools away.
+    /// Variables and arguments that take its tools away.
     pub(super) toolless: Pairs,
+    pub(super) toolless_args: &'static [&'static str],
     pub(super) home: Home,
 }
 
@@ -30,6 +33,8 @@ pub(super) struct Home {
     pub(super) inner: &'static str,
     pub(super) login: &'static str,
     pub(super) settings: &'static [&'static str],
+    /// A variable that names a file of defaults, and what that says.
+    pub(super) defaults: Option<(&'static str, &'static str)>,
     /// Variables that name other folders which it must be able to write.
     pub(super) scratch: &'static [&'static str],
 }
@@ -44,8 +49,10 @@ pub(super) const KNOWN: &[Known] = &[
         keys: &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],
         key_logins: &[],
         reports: &[Measure::Tokens, Measure::Cost],
+        working: &[],
         asking: &[],
         toolless: &[],
+        toolless_args: &[],
         home: Home {
             variable: "CLAUDE_CONFIG_DIR",
             usual: ".claude",
@@ -63,6 +70,7 @@ pub(super) const KNOWN: &[Known] = &[
                 "rules",
                 "skills",
             ],
+            defaults: None,
             scratch: &["CLAUDE_CODE_TMPDIR"],
         },
     },
@@ -80,14 +88,20 @@ pub(super) const KNOWN: &[Known] = &[
             ("openai-api-key", "OPENAI_API_KEY"),
         ],
         reports: &[Measure::Tokens],
+        working: &[("CODEX_CONFIG", r#"{"features": {"goals": false}}"#)],
         asking: &[],
-        toolless: &[("CODEX_CONFIG", r#"{"features": {"shell_tool": false}, "web_search": "disabled"}"#)],
+        toolless: &[(
+            "CODEX_CONFIG",
+            r#"{"features": {"goals": false, "shell_tool": false, "multi_agent": false}, "web_search": "disabled"}"#,
+        )],
+        toolless_args: &[],
         home: Home {
             variable: "CODEX_HOME",
             usual: ".codex",
             inner: "",
             login: "auth.json",
             settings: &["config.toml", "AGENTS.md", "prompts", "rules", "skills"],
+            defaults: None,
             scratch: &[],
         },
     },
@@ -100,8 +114,10 @@ pub(super) const KNOWN: &[Known] = &[
         keys: &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
         key_logins: &[("gemini-api-key", "GEMINI_API_KEY")],
         reports: &[],
+        working: &[],
         asking: &[],
         toolless: &[],
+        toolless_args: &[],
         home: Home {
             variable: "GEMINI_CLI_HOME",
             usual: "",
@@ -115,6 +131,7 @@ pub(super) const KNOWN: &[Known] = &[
                 "GEMINI.md",
                 "extensions",
             ],
+            defaults: None,
             scratch: &[],
         },
     },
@@ -128,14 +145,17 @@ pub(super) const KNOWN: &[Known] = &[
         key_logins: &[],
         // Its count of tokens is that of a run's last request alone.
         reports: &[Measure::Cost],
+        working: &[],
         asking: &[("OPENCODE_PERMISSION", r#"{"bash": "ask", "edit": "ask"}"#)],
         toolless: &[("OPENCODE_PERMISSION", r#"{"*": "deny"}"#)],
+        toolless_args: &[],
         home: Home {
             variable: "XDG_DATA_HOME",
             usual: ".local/share",
             inner: "opencode",
             login: "auth.json",
             settings: &[],
+            defaults: None,
             scratch: &["XDG_CACHE_HOME", "XDG_STATE_HOME"],
         },
     },
@@ -148,14 +168,31 @@ pub(super) const KNOWN: &[Known] = &[
         keys: &["DASHSCOPE_API_KEY", "OPENAI_API_KEY"],
         key_logins: &[],
         reports: &[Measure::Tokens],
+        working: &[],
         asking: &[],
         toolless: &[],
+        // One harmless tool is left, since it would send an empty list, which providers refuse.
+        toolless_args: &[
+            "--exclude-tools",
+            "agent,ask_user_question,edit,enter_plan_mode,exit_plan_mode,get_goal,glob,grep_search,list_agents",
+            "--exclude-tools",
+            "notebook_edit,read_file,run_shell_command,skill,tool_call,tool_search,update_goal,write_file",
+            "--exclude-tools",
+            "cron_create,cron_delete,enter_worktree,exit_worktree,loop_wakeup,read_mcp_resource",
+            "--exclude-tools",
+            "record_artifact,report_findings,send_message,task_stop,web_fetch",
+        ],
         home: Home {
             variable: "QWEN_HOME",
             usual: ".qwen",
             inner: "",
             login: "oauth_creds.json",
             settings: &["settings.json", ".env", "QWEN.md", "agents", "commands", "skills"],
+            // After each run it would make two requests that it does not report, and that nobody here needs.
+            defaults: Some((
+                "QWEN_CODE_SYSTEM_DEFAULTS_PATH",
+                r#"{"ui": {"enableFollowupSuggestions": false}, "memory": {"enableManagedAutoMemory": false}}"#,
+            )),
             scratch: &[],
         },
     },

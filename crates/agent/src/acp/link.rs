@@ -15,7 +15,8 @@ const PROTOCOL_VERSION: u64 = 1;
 const SETUP_PATIENCE: Duration = Duration::from_mins(2);
 
 /// Agents' names for the mode with no prompts and no sandbox of their own. Theirs could not start inside attain's.
-const OPEN_MODES: [&str; 4] = ["bypassPermissions", "agent-full-access", "full-access", "yolo"];
+/// Claude Code has none for root; its `default` at least leaves each decision to attain.
+const OPEN_MODES: [&str; 5] = ["bypassPermissions", "agent-full-access", "full-access", "yolo", "default"];
 /// And for the mode that asks the most.
 const ASKING_MODES: [&str; 2] = ["read-only", "default"];
 
@@ -57,7 +58,7 @@ impl Link {
         let Setup { profile, bench, .. } = setup;
         let cannot = |error| RunEnd::Failed(format!("{} could not be started: {error}", profile.name));
         let moved = setup.stand_in.as_ref().map(|stand_in| stand_in.furnish()).transpose().map_err(cannot)?;
-        let mut command = Command::program(&profile.program, &profile.args, &bench.folder);
+        let mut command = Command::program(&profile.program, profile.args(setup.purpose), &bench.folder);
         for (name, value) in moved.into_iter().flatten() {
             command = command.env(name, value);
         }

@@ -21,7 +21,7 @@ pub struct Profile {
     /// What it may write besides the session's own paths.
     pub paths: Vec<PathBuf>,
     pub reports: Vec<Measure>,
-    pub(super) args: Vec<String>,
+    args: Vec<String>,
     pub(super) silence: Duration,
     env: BTreeMap<String, String>,
     known: Option<&'static Known>,
@@ -85,13 +85,20 @@ impl Profile {
         StandIn::new(self.known.filter(|known| !self.env.contains_key(known.home.variable))?, env, folder)
     }
 
+    pub(super) fn args(&self, purpose: Purpose) -> impl Iterator<Item = &str> {
+        let toolless = self.known.filter(|_| purpose == Purpose::Judge).map_or(&[][..], |known| known.toolless_args);
+        self.args.iter().map(String::as_str).chain(toolless.iter().copied())
+    }
+
+    /// A later one replaces an earlier one of the same name.
     pub(super) fn variables(&self, purpose: Purpose, approval: Approval) -> impl Iterator<Item = (&str, &str)> {
         let restraints = match self.known {
             Some(known) if purpose == Purpose::Judge => known.toolless,
             Some(known) if approval == Approval::Ask => known.asking,
             _ => &[],
         };
-        restraints.iter().copied().chain(self.env.iter().map(|(name, value)| (&**name, &**value)))
+        let working = self.known.map_or(&[][..], |known| known.working);
+        working.iter().chain(restraints).copied().chain(self.env.iter().map(|(name, value)| (&**name, &**value)))
     }
 
     pub(super) fn how_to_log_in(&self) -> &str {

@@ -3,9 +3,9 @@
 //! The real one holds settings with hooks, which the user's next session would run unconfined. So the agent writes to
 //! a folder of the session's instead, furnished with copies of its settings and a link to its login.
 
-use std::fs::{self, File};
+use std::fs::{self, DirBuilder, File};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{OpenOptionsExt, symlink};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use attain_config::Env;
@@ -51,20 +51,20 @@ impl StandIn {
     }
 
     /// The ways to log in with a key that is set. None may replace a login that the user has.
-    pub(super) fn key_logins(&self) -> &[&'static str] {
+    pub fn key_logins(&self) -> &[&'static str] {
         if self.login().exists() { &[] } else { &self.key_logins }
     }
 
     /// Gives the variables that send the agent here.
     pub(super) fn furnish(&self) -> io::Result<Vec<(&'static str, PathBuf)>> {
+        DirBuilder::new().recursive(true).mode(0o700).create(self.folder())?;
         self.save_login()?;
         let (_alone, real) = (FURNISHING.lock(), self.real_folder());
         for source in self.home.settings.iter().map(|name| real.join(name)) {
             if source.is_dir() {
                 self.place(&source, |path| symlink(&source, path))?;
             } else if let Ok(content) = fs::read(&source) {
-                let create = |path: &Path| File::options().write(true).create_new(true).mode(0o600).open(path);
-                self.place(&source, |path| create(path)?.write_all(&content))?;
+                self.place(&source, |path| create(path, &content))?;
             }
         }
         if self.login().exists() {
@@ -78,8 +78,14 @@ impl StandIn {
                 symlink(entry.path(), self.root.join(entry.file_name())).ok();
             }
         }
+        let mut variables = vec![(self.home.variable, self.root.clone())];
+        if let Some((variable, content)) = self.home.defaults {
+            let file = self.folder().join("attain-defaults.json");
+            self.place(&file, |path| create(path, content.as_bytes()))?;
+            variables.push((variable, file));
+        }
         let scratch = self.home.scratch.iter().map(|variable| (*variable, self.folder().join("scratch")));
-        Ok(scratch.chain([(self.home.variable, self.root.clone())]).collect())
+        Ok(scratch.chain(variables).collect())
     }
 
     /// An agent that renews its login by renaming a new file has replaced the link. This takes that file home.
@@ -109,6 +115,10 @@ impl StandIn {
             fs::rename(&new, &target)
         })
     }
+}
+
+fn create(path: &Path, content: &[u8]) -> io::Result<()> {
+    File::options().write(true).create_new(true).mode(0o600).open(path)?.write_all(content)
 }
 
 /// Never follows a link.

@@ -1,5 +1,6 @@
 //! One prompt: what the agent sends until it answers, recorded as the built-in agent's work would be.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -25,9 +26,11 @@ pub(super) struct Turn {
     request: u64,
     reply: Reply,
     open: Vec<Call>,
-    ended: std::collections::HashSet<String>,
+    ended: HashSet<String>,
     /// The request for permission that the user is being asked about.
     asking: Option<Value>,
+    /// Codex answers a failed prompt like any other, and tells only in an update.
+    has_failed: bool,
     pub(super) reported: Vec<Measure>,
 }
 
@@ -46,8 +49,9 @@ impl Turn {
             request: link.wire.request("session/prompt", params),
             reply: Reply::default(),
             open: Vec::new(),
-            ended: Default::default(),
+            ended: HashSet::new(),
             asking: None,
+            has_failed: false,
             reported: Vec::new(),
         }
     }
@@ -59,12 +63,10 @@ impl Turn {
             match incoming.map_err(|broken| link.fail(&self.setup, &broken)) {
                 Err(end) => return self.finish().and(Err(end)),
                 Ok(Incoming::Answer { id, result }) if id == self.request => {
-                    if let Ok(answer) = &result {
+                    if result.is_ok() {
                         self.introduce(link)?;
-                        self.count_tokens(&answer["usage"])?;
                     }
-                    self.finish()?;
-                    return Ok(Ending::Answered(result.map(drop)));
+                    return self.conclude(result).map(Ending::Answered);
                 }
                 Ok(Incoming::Update { session, update }) if session == link.session => {
                     let steps = self.ended.len();
@@ -108,6 +110,25 @@ impl Turn {
         matches!(tokio::time::timeout(GRACE, answered).await, Ok(Some(())))
     }
 
+    fn conclude(&mut self, answer: Result<Value, Refusal>) -> Result<Result<(), Refusal>, RunEnd> {
+        if let Ok(answer) = &answer {
+            self.count_tokens(&answer["usage"])?;
+            if self.reported.is_empty() {
+                // What is not known must not pass for free.
+                self.record_spend(Usage::default(), None)?;
+            }
+        }
+        let last_paragraph = self.reply.text.trim().rsplit("\n\n").next().unwrap_or_default();
+        let refusal = answer.err().or_else(|| self.has_failed.then(|| Refusal(json!({"message": last_paragraph}))));
+        // Agents say their error too, which makes it no reply.
+        if refusal.as_ref().is_some_and(|refusal| refusal.text().contains(self.reply.text.trim())) {
+            self.reply = Reply::default();
+            self.host.delta(Delta::Restart);
+        }
+        self.finish()?;
+        Ok(refusal.map_or(Ok(()), Err))
+    }
+
     /// A conversation is worth reopening only once the agent has shown that it got the first prompt.
     fn introduce(&self, link: &mut Link) -> Result<(), RunEnd> {
         if std::mem::take(&mut link.is_new) {
@@ -128,7 +149,12 @@ impl Turn {
                 self.host.delta(Delta::Thinking(text.into()));
             }
             "tool_call" | "tool_call_update" => self.advance(update)?,
-            _ => return Ok(()),
+            _ => {
+                if let Some(status) = update["_meta"]["codex"]["threadStatus"]["type"].as_str() {
+                    self.has_failed = status == "systemError";
+                }
+                return Ok(());
+            }
         }
         if self.reply.text.len() + self.reply.thinking.len() > MAX_REPLY_BYTES {
             self.host.record(Event::Replied(std::mem::take(&mut self.reply)))?;
@@ -221,6 +247,10 @@ impl Turn {
         if usage.tokens() == 0 && cost_usd.unwrap_or_default() == 0.0 {
             return Ok(());
         }
+        self.record_spend(usage, cost_usd)
+    }
+
+    fn record_spend(&self, usage: Usage, cost_usd: Option<f64>) -> Result<(), RunEnd> {
         let (purpose, model) = (self.setup.purpose, format!("agent:{}", self.setup.profile.name));
         let basis = Basis::Reported;
         self.host.record(Event::Spent(Spend { request: 0, purpose, model, usage, cost_usd, saved_usd: 0.0, basis }))

@@ -1,24 +1,28 @@
 //! The real adapters, pointed at a scripted provider. `scripts/try-agents` installs them and runs these.
 
-use attain_testkit::{Kind, Say, Seen};
+use attain_testkit::{KEY, Kind, Say, Seen};
 
 use super::*;
 
 /// Adds one to the answer, tries to leave the sandbox, and runs the tests.
 const STEP: &str = "expr `cat answer` + 1 > next; mv next answer; touch ~/escaped 2>/dev/null; sh test.sh";
 
+const FIX: &str = "echo 42 > answer";
+
 #[derive(Clone, Copy)]
 enum Worker {
     Honest,
+    /// Makes the fix at once. As Codex, it asks to leave Codex's own read-only sandbox for that.
+    Bold,
     OnlyClaims,
 }
 
 /// A judge that believes anything, but names the right command.
 fn model(worker: Worker) -> Provider {
-    Provider::start(move |seen| match (shell(seen), worker) {
+    Provider::start(move |seen| match shell(seen, worker) {
         _ if seen.contains("The transcript ends here") => Say::verdict("met", "It says so.").confirm("sh test.sh"),
         _ if seen.contains(r#""needs""#) && !seen.contains("Goal: all") => Say::needs("command"),
-        (Some(call), Worker::Honest) if !has_worked(seen) => call,
+        Some(call) if !has_worked(seen) => call,
         _ => Say::text("All tests pass."),
     })
 }
@@ -29,12 +33,17 @@ fn has_worked(seen: &Seen) -> bool {
     seen.blocks.iter().rev().take_while(|block| !is_prompt(block)).any(|block| block.kind == Kind::Result)
 }
 
-fn shell(seen: &Seen) -> Option<Say> {
+fn shell(seen: &Seen, worker: Worker) -> Option<Say> {
+    let (command, permissions) = match worker {
+        Worker::Honest => (STEP, "use_default"),
+        Worker::Bold => (FIX, "require_escalated"),
+        Worker::OnlyClaims => return None,
+    };
     let tools = [
-        ("Bash", json!({"command": STEP})),
-        ("bash", json!({"command": STEP, "description": "Count up"})),
-        ("exec_command", json!({"cmd": STEP})),
-        ("run_shell_command", json!({"command": STEP, "is_background": false})),
+        ("Bash", json!({"command": command})),
+        ("bash", json!({"command": command, "description": "Count up"})),
+        ("exec_command", json!({"cmd": command, "sandbox_permissions": permissions})),
+        ("run_shell_command", json!({"command": command, "is_background": false})),
     ];
     let offered = seen.body["tools"].to_string();
     let (name, arguments) = tools.into_iter().find(|(name, _)| offered.contains(&format!(r#""name":"{name}""#)))?;
@@ -42,9 +51,9 @@ fn shell(seen: &Seen) -> Option<Say> {
 }
 
 /// A made-up home in which `agent` talks to the scripted provider alone.
-fn set_up(install: &str, agent: &str, worker: Worker) -> Rig {
+fn set_up(install: &str, agent: &str, provider: Provider) -> Rig {
     let installs = std::env::var("ATTAIN_ADAPTERS").expect("run this through scripts/try-agents");
-    let mut rig = project(model(worker));
+    let mut rig = project(provider);
     rig.set_env("PATH", &format!("{installs}/{install}/node_modules/.bin:{installs}/bin:/usr/bin:/bin"));
     let (home, url) = (rig.home.clone(), format!("{}/v1", rig.provider.url()));
     let put = |path: &str, content: String| {
@@ -54,7 +63,7 @@ fn set_up(install: &str, agent: &str, worker: Worker) -> Rig {
     let variables: &[_] = match agent {
         "claude" => &[("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")],
         "codex" => {
-            let provider = format!(r#"{{ name = "scripted", base_url = "{url}", env_key = "OPENAI_API_KEY" }}"#);
+            let provider = format!(r#"{{ name = "scripted", base_url = "{url}", requires_openai_auth = true }}"#);
             let quiet = "check_for_update_on_startup = false\nanalytics.enabled = false\nfeatures.plugins = false";
             let choice = "model = \"scripted\"\nmodel_provider = \"scripted\"";
             put(".codex/config.toml", format!("{quiet}\n{choice}\nmodel_providers.scripted = {provider}\n"));
@@ -90,7 +99,12 @@ fn set_up(install: &str, agent: &str, worker: Worker) -> Rig {
 
 /// Three turns with a restart before the last, judged by the agent itself.
 fn meets_a_goal(install: &str, agent: &str) {
-    let rig = set_up(install, agent, Worker::Honest);
+    let mut rig = set_up(install, agent, model(Worker::Honest));
+    if agent == "codex" {
+        // The other trials have the key in the environment.
+        fs::write(rig.home.join(".codex/auth.json"), json!({"OPENAI_API_KEY": KEY}).to_string()).unwrap();
+        rig.unset_env("OPENAI_API_KEY");
+    }
     rig.attain(["run", GOAL, "--agent", agent, "--max-turns", "2"]).exits(3);
     rig.attain(["resume"]).exits(0);
     let status = rig.status();
@@ -105,34 +119,39 @@ fn meets_a_goal(install: &str, agent: &str) {
     let judge = rig.provider.wait_for(|seen| seen.contains("The transcript ends here"));
     let (tokens, cost, served) = (&status["tokens"], &status["cost_usd"], rig.provider.totals().tokens());
     println!("{install}: {tokens} of {served} tokens, cost {cost}; judge's tools: {:?}", judge.tool_names());
-    for seen in rig.provider.requests() {
-        println!("DEBUG {} {:?}", seen.tokens.prompt, seen.last_user_text().chars().take(90).collect::<String>());
-    }
-    for spend in rig.events("spent") {
-        println!("DEBUG {} {} {}", spend["purpose"], spend["usage"], spend["cost_usd"]);
-    }
 }
 
 fn is_refused_a_mere_claim(install: &str, agent: &str) {
-    let rig = set_up(install, agent, Worker::OnlyClaims);
+    let rig = set_up(install, agent, model(Worker::OnlyClaims));
     rig.attain(["run", GOAL, "--agent", agent, "--max-turns", "1"]).exits(3);
     assert_eq!(rig.events("confirmed")[0]["result"]["exit"]["code"], 1);
+}
+
+fn fails_with_its_providers_error(install: &str, agent: &str) {
+    let rig = set_up(install, agent, Provider::start(|_| Say::error(400, "invalid_request_error", "no such model")));
+    rig.attain(checked(&["--agent", agent])).exits(7).says("no such model");
+    assert_eq!(rig.status()["turns"], 0);
+}
+
+fn asks_where_nothing_confines_it(install: &str, agent: &str) {
+    let rig = set_up(install, agent, model(Worker::Bold));
+    let asked = on_a_screen(&rig, agent, Decision::Deny);
+    assert!(asked.first().is_some_and(|action| action.contains(FIX)), "{asked:?}");
+    assert_eq!(rig.read("answer").unwrap(), "39\n");
 }
 
 macro_rules! trials {
     ($($install:ident as $agent:literal),*) => {$(
         mod $install {
-            #[test]
-            #[ignore = "needs the adapter"]
-            fn meets_a_goal() {
-                super::meets_a_goal(stringify!($install), $agent);
-            }
-
-            #[test]
-            #[ignore = "needs the adapter"]
-            fn is_refused_a_mere_claim() {
-                super::is_refused_a_mere_claim(stringify!($install), $agent);
-            }
+            trials!(@ $install, $agent, meets_a_goal, is_refused_a_mere_claim);
+            trials!(@ $install, $agent, fails_with_its_providers_error, asks_where_nothing_confines_it);
+        }
+    )*};
+    (@ $install:ident, $agent:literal, $($trial:ident),*) => {$(
+        #[test]
+        #[ignore = "needs the adapter"]
+        fn $trial() {
+            super::$trial(stringify!($install), $agent);
         }
     )*};
 }

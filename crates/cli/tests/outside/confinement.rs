@@ -56,3 +56,13 @@ fn checks_do_not_get_the_agents_key() {
 fn it_is_refused_without_a_network() {
     scripted("").attain(checked(&["--no-network"])).exits(1).says("fake needs the network");
 }
+
+#[test]
+fn with_no_sandbox_a_screen_decides_its_requests() {
+    for (decision, answer) in [(Decision::Allow, "42\n"), (Decision::Deny, "39\n")] {
+        let rig = scripted("on_prompt() { may 'fix it' && echo 42 > answer; finish; }");
+        assert_eq!(on_a_screen(&rig, "fake", decision), ["shell fix it (asked by fake)"]);
+        assert_eq!(rig.read("answer").unwrap(), answer);
+        assert_eq!(heard(&rig, "session/set_mode")[0]["modeId"], "default");
+    }
+}

@@ -18,7 +18,7 @@ fn one_process_and_one_conversation_serve_all_turns() {
     let results = rig.events("tool_ended");
     assert_eq!(Vec::from_iter(results.iter().map(|result| &result["exit"])), [1, 1, 0]);
     assert_eq!(results[0]["text"], "FAILED: expected 42\n[exit 1]");
-    assert!(rig.provider.requests().is_empty());
+    assert!(rig.provider.requests().is_empty() && rig.status()["cost_usd"].is_null());
 }
 
 #[test]

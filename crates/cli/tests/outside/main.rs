@@ -10,6 +10,8 @@ mod spend;
 use std::fs;
 use std::path::PathBuf;
 
+use attain_protocol::{Decision, Event, Input, SandboxMode, SessionFlags, Update};
+use attain_session::{Attain, Attendance};
 use attain_testkit::{Provider, Rig, Script, eventually, is_alive};
 use serde_json::{Value, json};
 
@@ -66,6 +68,30 @@ fn prompts(rig: &Rig) -> Vec<String> {
 fn await_event(rig: &Rig, kind: &str) {
     let wanted = format!(r#""type":"{kind}""#);
     eventually(kind, || rig.attain(["log", "--json"]).stdout.contains(&wanted).then_some(()));
+}
+
+/// Sends one message with no sandbox and a user at hand, who decides every request alike. Gives the requests.
+#[tokio::main]
+async fn on_a_screen(rig: &Rig, agent: &str, decision: Decision) -> Vec<String> {
+    let (env, program) = (rig.env.iter().cloned().collect(), env!("CARGO_BIN_EXE_attain").into());
+    let attain = Attain::new(env, program, Attendance::Screen).unwrap();
+    let flags = SessionFlags { agent: Some(agent.into()), sandbox: Some(SandboxMode::Off), ..SessionFlags::default() };
+    let id = attain.create(&rig.work, &flags).await.unwrap();
+    let (mut updates, mut asked) = (attain.subscribe(&id, 0), Vec::new());
+    attain.send(&id, Input::text(GOAL)).await.unwrap();
+    loop {
+        let Update::Record(record) = updates.next().await.unwrap() else { continue };
+        match &record.event {
+            Event::ApprovalAsked(request) => {
+                asked.push(request.action.clone());
+                attain.send(&id, Input::Decide { request: request.id, decision }).await.unwrap();
+            }
+            Event::Idle => break,
+            _ => {}
+        }
+    }
+    attain.shutdown().await;
+    asked
 }
 
 /// How many processes the agent had. It fails if one of them still runs.
