@@ -100,7 +100,10 @@ impl Conversation {
 
     pub fn apply(&mut self, event: &Event) {
         match event {
-            Event::Briefed(briefing) => self.briefing = Some(Arc::new(briefing.clone())),
+            Event::Briefed(briefing) => {
+                (self.briefing, self.measured) = (Some(Arc::new(briefing.clone())), None);
+                self.fold(0);
+            }
             Event::AgentSessionOpened { id } => (self.agent_session, self.agent_cost_usd) = (Some(id.clone()), 0.0),
             Event::Spent(spend) if spend.purpose == Purpose::Agent => {
                 self.agent_cost_usd += spend.cost_usd.unwrap_or_default();
@@ -129,7 +132,7 @@ impl Conversation {
                 self.extend([Message::Tool(result.clone())]);
             }
             Event::RunEnded { .. } => self.answer_what_was_cut_off(),
-            Event::Folded => self.fold(),
+            Event::Folded => self.fold(self.run_start),
             Event::Summarised { summary, kept } => {
                 let kept = self.messages[self.messages.len().saturating_sub(*kept)..].iter().cloned();
                 let summary = Arc::new(Message::User(Prompt::new(Source::Attain, summary)));
@@ -176,10 +179,11 @@ impl Conversation {
         }
     }
 
-    fn fold(&mut self) {
+    /// Makes stubs of the results before `end`.
+    fn fold(&mut self, end: usize) {
         for (index, message) in Arc::make_mut(&mut self.messages).iter_mut().enumerate() {
             match &**message {
-                Message::Tool(result) if index < self.run_start => {
+                Message::Tool(result) if index < end => {
                     let Some(stub) = stub(result) else { continue };
                     self.shed += result.text.len().saturating_sub(stub.text.len()) as u64;
                     *message = Arc::new(Message::Tool(stub));

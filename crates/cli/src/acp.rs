@@ -3,7 +3,7 @@
 use attain_protocol::SessionFlags;
 use attain_session::Attain;
 
-use crate::follow::{SIGNALLED, Signals};
+use crate::signals::{SIGNALLED, Signals};
 
 pub(crate) async fn serve(attain: &Attain, flags: &SessionFlags) -> anyhow::Result<u8> {
     let mut signals = Signals::listen()?;

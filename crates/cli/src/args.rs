@@ -94,6 +94,8 @@ pub(crate) struct Run {
     /// The outcome, as one quoted argument
     #[arg(required_unless_present = "file")]
     pub(crate) goal: Option<String>,
+    #[arg(hide = true)]
+    pub(crate) unquoted: Vec<String>,
     /// Read the goal from a file, or from standard input with -
     #[arg(short, long, conflicts_with = "goal")]
     pub(crate) file: Option<PathBuf>,

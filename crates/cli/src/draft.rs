@@ -7,8 +7,9 @@ use attain_protocol::{Answer, Input, Proposal};
 use attain_session::{Attain, Error};
 
 use crate::args::Draft;
-use crate::follow::{Follower, Signals};
+use crate::follow::Follower;
 use crate::print;
+use crate::signals::Signals;
 
 pub(crate) async fn draft(
     attain: &Attain,

@@ -1,4 +1,4 @@
-//! Shows a session's work until it stops, and stops it on a signal.
+//! Shows a session's work until it stops.
 
 use std::io::{self, IsTerminal};
 
@@ -6,62 +6,28 @@ use attain_protocol::quantity::show_count;
 use attain_protocol::text::one_line;
 use attain_protocol::{Event, GoalStatus, Outcome, Proposal, Record, Seq, SessionId, Timestamp, Update};
 use attain_session::{Attain, Error};
-use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::sync::watch;
 
 use crate::args::Output;
 use crate::print::{self, DIM};
 use crate::progress::{Detail, Progress};
+use crate::signals::{SIGINT, SIGNALLED, Signals};
 
-pub(crate) const SIGNALLED: u8 = 128;
-const SIGINT: u8 = 2;
 const SIGPIPE: u8 = 13;
 const FAILED: u8 = 7;
 const SHOWN_CHANGES: usize = 8;
-
-/// Listens from before any work starts, so that no signal finds the work unguarded.
-pub(crate) struct Signals(Vec<(SignalKind, Signal)>);
-
-impl Signals {
-    pub(crate) fn listen() -> io::Result<Self> {
-        let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];
-        kinds
-            .into_iter()
-            .filter(|&kind| !is_ignored(kind))
-            .map(|kind| Ok((kind, signal(kind)?)))
-            .collect::<io::Result<_>>()
-            .map(Self)
-    }
-
-    pub(crate) async fn next(&mut self) -> u8 {
-        let waits = self
-            .0
-            .iter_mut()
-            .map(|(kind, signal)| Box::pin(async { signal.recv().await.map(|()| kind.as_raw_value()) }));
-        futures::future::select_all(waits).await.0.map_or(SIGINT, |number| number as u8)
-    }
-}
-
-/// `nohup attain run …` must outlive its terminal.
-fn is_ignored(kind: SignalKind) -> bool {
-    let mut action = std::mem::MaybeUninit::<libc::sigaction>::zeroed();
-    // SAFETY: with no new action, `sigaction` only fills in the old one, and all zeroes is a valid `sigaction`.
-    kind == SignalKind::hangup()
-        && unsafe {
-            libc::sigaction(kind.as_raw_value(), std::ptr::null(), action.as_mut_ptr());
-            action.assume_init().sa_sigaction == libc::SIG_IGN
-        }
-}
 
 pub(crate) struct Follower<'a> {
     attain: &'a Attain,
     id: SessionId,
     output: Output,
-    signals: Signals,
+    signal: watch::Receiver<Option<u8>>,
     progress: Progress,
     position: Seq,
     reply: String,
     /// Held back, since it is the last line.
     stop: Option<Record>,
+    has_goal: bool,
     has_failed: bool,
     pub(crate) proposal: Option<Proposal>,
 }
@@ -73,11 +39,12 @@ impl<'a> Follower<'a> {
             attain,
             id: id.clone(),
             output,
-            signals,
+            signal: signals.close_on_first(attain.clone()),
             progress,
             position: 0,
             reply: String::new(),
             stop: None,
+            has_goal: false,
             has_failed: false,
             proposal: None,
         }
@@ -86,19 +53,12 @@ impl<'a> Follower<'a> {
     /// Follows the work that began after `position` to its end, closes the session, and gives the exit code.
     pub(crate) async fn see_through(mut self, position: Seq) -> anyhow::Result<u8> {
         let followed = self.until_idle(position).await;
-        let closed = tokio::select! {
-            () = self.attain.close(&self.id) => None,
-            // Asked twice, attain goes at once. The supervisor ends the children, and the log is whole.
-            signal = self.signals.next() => Some(signal),
-        };
-        if let Some(signal) = closed {
-            std::process::exit((SIGNALLED + signal).into());
-        }
+        self.attain.close(&self.id).await;
         for record in self.attain.records(&self.id, self.position, usize::MAX).unwrap_or_default() {
             self.show(record).ok();
         }
         let signal = match followed {
-            Ok(signal) => signal,
+            Ok(signal) => self.signal.borrow().or(signal),
             Err(Error::Broken(cause)) if self.stop.is_none() => return self.broken(cause).await,
             Err(Error::Broken(_)) => None,
             Err(error) => return Err(error.into()),
@@ -124,7 +84,7 @@ impl<'a> Follower<'a> {
         loop {
             let update = tokio::select! {
                 update = updates.next() => update?,
-                signal = self.signals.next() => return Ok(Some(signal)),
+                signal = self.signal.wait_for(Option::is_some) => return Ok(signal.ok().and_then(|signal| *signal)),
             };
             // Progress that cannot be shown is no reason to stop the work.
             match update {
@@ -150,7 +110,9 @@ impl<'a> Follower<'a> {
     fn show(&mut self, record: Record) -> io::Result<()> {
         self.position = record.seq;
         match &record.event {
+            Event::RunStarted { .. } => self.reply.clear(),
             Event::Replied(reply) if !reply.text.trim().is_empty() => self.reply.clone_from(&reply.text),
+            Event::GoalSet { .. } | Event::GoalResumed { .. } if !self.has_goal => self.has_goal = true,
             Event::RunEnded { end: attain_protocol::RunEnd::Failed(_) } => self.has_failed = true,
             Event::ErrandEnded { proposal } => self.proposal.clone_from(proposal),
             Event::GoalSet { .. } | Event::GoalResumed { .. } | Event::GoalStopped(_) => {
@@ -169,7 +131,10 @@ impl<'a> Follower<'a> {
         if self.output.json {
             return print::json(record);
         }
-        self.progress.event(&record.event).ok();
+        // The goal's stop is about to give the same cause.
+        if !(self.has_goal && matches!(record.event, Event::RunEnded { end: attain_protocol::RunEnd::Failed(_) })) {
+            self.progress.event(&record.event).ok();
+        }
         Ok(())
     }
 
@@ -220,7 +185,9 @@ fn next_step(outcome: Outcome, id: &SessionId) -> String {
     match outcome {
         Outcome::Met | Outcome::Impossible | Outcome::Cleared => format!("Full report: attain report {id}"),
         Outcome::Blocked => format!("To answer: attain resume {id} --message \"…\""),
-        Outcome::Exhausted => format!("To grant the same budget again: attain resume {id}"),
+        Outcome::Exhausted => {
+            format!("To go on with as much again, or with a higher total as a flag: attain resume {id}")
+        }
         Outcome::Stalled => format!("To try again, with a hint: attain resume {id} --message \"…\""),
         Outcome::Failed | Outcome::Paused | Outcome::Interrupted => format!("To go on: attain resume {id}"),
     }

@@ -12,6 +12,7 @@ mod print;
 mod progress;
 mod screen;
 mod serve;
+mod signals;
 mod work;
 
 use std::path::Path;
@@ -19,6 +20,7 @@ use std::process::ExitCode;
 
 use attain_session::{Attain, Attendance, Env, Error};
 use clap::{CommandFactory, Parser};
+use tokio::runtime::Builder;
 
 use crate::args::{Cli, Command, Screen};
 
@@ -54,7 +56,13 @@ fn run(Cli { command, folder, screen }: Cli) -> anyhow::Result<u8> {
         None | Some(Command::Acp(_) | Command::Serve(_)) => Attendance::Screen,
         Some(_) => Attendance::Nobody,
     };
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let runtime = match command {
+        // These print from this thread, and a reader that stops reading must not hold up the session.
+        Some(Command::Run(_) | Command::Resume(_) | Command::Send(_) | Command::Draft(_)) => {
+            Builder::new_multi_thread().worker_threads(1).enable_all().build()?
+        }
+        _ => Builder::new_current_thread().enable_all().build()?,
+    };
     let ended = runtime.block_on(async {
         let attain = Attain::new(Env::of_process(), std::env::current_exe()?, attendance)?;
         let ended = dispatch(&attain, folder.as_deref().unwrap_or(Path::new(".")), command, screen).await;

@@ -6,7 +6,7 @@ use std::path::Path;
 use attain_session::{Attain, Error};
 
 use crate::args::Screen;
-use crate::follow::{SIGNALLED, Signals};
+use crate::signals::{SIGNALLED, Signals};
 
 const NO_TERMINAL: &str = "The terminal interface needs a terminal for its input and output. \
     In a script or a pipe, use `attain run GOAL`; `attain --help` lists the other commands.";

@@ -10,8 +10,8 @@ use attain_protocol::{SessionFlags, quantity};
 use attain_server::{Options, Server};
 use attain_session::Attain;
 
-use crate::follow::Signals;
 use crate::print;
+use crate::signals::Signals;
 
 #[derive(clap::Args)]
 pub(crate) struct Serve {

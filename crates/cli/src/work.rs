@@ -3,13 +3,18 @@
 use std::path::Path;
 
 use attain_protocol::{Answer, Input, SessionId};
-use attain_session::Attain;
+use attain_session::{Attain, Error};
 
 use crate::args::{Output, Resume, Run, Send, Undo};
-use crate::follow::{Follower, Signals};
+use crate::follow::Follower;
+use crate::signals::Signals;
 use crate::{goal_file, print};
 
 pub(crate) async fn run(attain: &Attain, folder: &Path, run: Run) -> anyhow::Result<u8> {
+    if let Some(word) = run.unquoted.first() {
+        let fix = r#"Quote the goal, and each check, as one argument: attain run "the tests pass" --check "make test""#;
+        return Err(Error::Usage(format!("`{word}` is an argument too many. {fix}")).into());
+    }
     let text = match run.file {
         Some(file) => goal_file::read(folder, &file)?,
         None => run.goal.unwrap_or_default(),

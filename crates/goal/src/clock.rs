@@ -24,6 +24,10 @@ impl Clock {
         self.running_from = Some(from);
     }
 
+    pub(crate) fn end_wait(&mut self, now: Timestamp) {
+        self.running_from = self.running_from.map(|from| from.min(now));
+    }
+
     /// When the elapsed time will reach `limit`.
     pub(crate) fn reaches(&self, limit: Duration) -> Option<Timestamp> {
         Some(after(self.running_from?, limit.saturating_sub(self.banked)))

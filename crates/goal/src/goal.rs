@@ -28,6 +28,12 @@ pub struct Goal {
     pub scan: Option<Scan>,
     /// The checks as they last ran.
     pub checks: Vec<CommandResult>,
+    /// Files that the checks write. They are neither protected nor tests.
+    pub byproducts: Vec<String>,
+    /// The workspace before and after each time that the user changed it while the goal was stopped.
+    pub amendments: Vec<(TreeId, TreeId)>,
+    /// The workspace as the goal left it, until the first scan after it resumes.
+    pub resumed_from: Option<TreeId>,
     pub(crate) state: State,
     /// Where it stopped, until it resumes. What is spent meanwhile is not the goal's, even if its outcome changes.
     stopped_at: Option<Seq>,
@@ -110,6 +116,9 @@ impl Goal {
             baseline: None,
             scan: None,
             checks: Vec::new(),
+            byproducts: Vec::new(),
+            amendments: Vec::new(),
+            resumed_from: None,
             state: State::Active,
             stopped_at: None,
             failed_at_start: spec.checks.is_empty().then(Vec::new),
@@ -146,6 +155,11 @@ impl Goal {
             State::Stopped(status) => status.outcome,
             State::Active | State::Stopping(_) => None,
         }
+    }
+
+    /// Whether the checks are yet to run for the first time.
+    pub fn is_opening(&self) -> bool {
+        self.failed_at_start.is_none()
     }
 
     /// The workspace at the goal's start and at its latest scan.
@@ -228,6 +242,8 @@ impl Goal {
                 self.clock.stop(now);
                 (self.state, self.stopped_at) = (State::Stopped(status.clone()), Some(seq));
                 self.stop_is_known = status.outcome == Some(Outcome::Met);
+                // Only a goal that was surveyed as it stopped is known to have been left as its last scan shows.
+                self.resumed_from = self.scan.as_ref().filter(|_| self.notes.is_some()).map(|scan| scan.tree.clone());
             }
             Event::Queued(Prompt { source: Source::User, .. }) if self.state == State::Active => {
                 self.user_cut_in = true;
@@ -235,7 +251,10 @@ impl Goal {
             }
             Event::ConversationCleared => self.stop_is_known = true,
             Event::Undone { from, .. } => self.undo(*from),
-            Event::Redone => self.undo(Seq::MAX),
+            Event::Redone => {
+                self.undo(Seq::MAX);
+                self.review = (self.turns > 0 && !self.cut_short).then(Review::of_unchanged_files);
+            }
             _ if self.outcome().is_none() => self.apply_while_under_way(event, now),
             Event::RunStarted { .. } => self.stop_is_known = true,
             Event::Summarised { .. } => self.in_history = false,
@@ -263,7 +282,10 @@ impl Goal {
             Event::Scanned(scan) if self.baseline.is_some() => self.scanned(scan),
             Event::ScanFailed { cause } => self.stop(Stop::new(Outcome::Failed, format!("No snapshot: {cause}"))),
             Event::Surveyed { notes, .. } => self.notes = Some(notes.clone()),
-            Event::Checked { ticket, results } if *ticket == self.ticket => self.checked(results),
+            Event::Checked { ticket, results, byproducts } if *ticket == self.ticket => {
+                self.byproducts.extend_from_slice(byproducts);
+                self.checked(results);
+            }
             Event::Scoped { ticket, needs } if *ticket == self.ticket => self.needs = Some(*needs),
             Event::Unanswered { ticket, question, why } if *ticket == self.ticket => self.unanswered(*question, why),
             Event::Judged { ticket, .. } | Event::Confirmed { ticket, .. } | Event::Audited { ticket, .. } => {
@@ -271,6 +293,8 @@ impl Goal {
                     review.apply(event);
                 }
             }
+            // One agent may wait for a reset while another works on.
+            Event::Reserved(_) if self.state == State::Active => self.clock.end_wait(now),
             Event::CacheMissed { .. } => self.cache_missed = true,
             Event::Evaluated(evaluation) => self.conclude(evaluation),
             Event::Spent(spend) if self.stopped_at.is_none() => {
@@ -338,6 +362,7 @@ impl Goal {
     fn halt(&mut self, by: Halt, now: Timestamp) {
         let stop = match by {
             Halt::Pause => Stop::new(Outcome::Paused, "You paused it."),
+            Halt::MakeWay => Stop::new(Outcome::Paused, "It made way for other work."),
             Halt::Undo => Stop::new(Outcome::Paused, "You undid a turn."),
             Halt::Clear => Stop::new(Outcome::Cleared, "You cleared it."),
             Halt::Replace => Stop::new(Outcome::Cleared, "Another goal replaced it."),
@@ -358,7 +383,9 @@ impl Goal {
 
     /// An outcome does not outlive the turn that brought it.
     fn undo(&mut self, from: Seq) {
-        (self.review, self.evaluation, self.keyword, self.in_history) = (None, None, None, false);
+        (self.review, self.evaluation, self.keyword, self.resumed_from) = (None, None, None, None);
+        (self.in_history, self.checks_are_stale) = (false, true);
+        self.checks.clear();
         if Some(from) < self.stopped_at && !matches!(self.outcome(), None | Some(Outcome::Paused | Outcome::Cleared)) {
             (self.state, self.notes) = (State::Stopping(Stop::new(Outcome::Paused, "You undid its last turn.")), None);
         }
@@ -390,9 +417,11 @@ impl Goal {
                 review.changed_files = Some(changed_files);
                 self.progress.end_turn(&scan.tree);
             }
-            // Evidence about other files than these is no evidence.
-            Some(_) if changed_files => self.revise(),
-            _ => {}
+            // A report that a check wrote is not the agent's progress.
+            _ => self.progress.start_from(&scan.tree),
+        }
+        if let Some(stopped) = self.resumed_from.take().filter(|stopped| *stopped != scan.tree) {
+            self.amendments.push((stopped, scan.tree.clone()));
         }
         self.scan = Some(scan.clone());
     }

@@ -36,9 +36,11 @@ pub fn scan(spec: &GoalSpec, tree: TreeId, since_start: &[Change]) -> Scan {
     for change in since_start {
         let existed = change.kind != ChangeKind::Added;
         let is_script = existed && scripts.contains(&change.path);
-        let is_test = existed && test_files::is_test(&change.path) || is_script && scripts::only_checks(&change.path);
+        let is_test =
+            existed && test_files::is_test(&change.path) || is_script && scripts::only_checks(spec, &change.path);
+        let alters_tests = is_test || is_script || test_files::is_setup(&change.path);
         let is_protected = is_test && protects_tests || patterns.iter().any(|pattern| pattern.is_match(&change.path));
-        for (list, belongs) in [(&mut scan.protected, is_protected), (&mut scan.altered_tests, is_test || is_script)] {
+        for (list, belongs) in [(&mut scan.protected, is_protected), (&mut scan.altered_tests, alters_tests)] {
             if belongs && list.len() < MAX_LISTED {
                 list.push(change.clone());
             }

@@ -9,7 +9,7 @@ use crate::goal::Goal;
 use crate::{Hearing, Next, Task, confirm};
 
 /// While a check fails, the judge is still heard this often, so that `blocked` and `impossible` can be found.
-const JUDGE_AT_LEAST_EVERY: u32 = 5;
+pub(crate) const JUDGE_AT_LEAST_EVERY: u32 = 5;
 /// Shared by the failing commands of one message.
 const MAX_OUTPUT_BYTES: usize = 6_000;
 
@@ -28,6 +28,10 @@ pub(crate) struct Review {
 }
 
 impl Review {
+    pub(crate) fn of_unchanged_files() -> Self {
+        Self { changed_files: Some(false), ..Self::default() }
+    }
+
     pub(crate) fn apply(&mut self, event: &Event) {
         match event {
             Event::Judged { judgement, .. } => self.judgement = Some(judgement.clone()),
@@ -40,7 +44,7 @@ impl Review {
     /// Notes a try that gave no answer, and says how many this question has had.
     pub(crate) fn reject(&mut self, question: Purpose, why: &NoAnswer) -> u32 {
         if question == Purpose::Judge {
-            self.judgement = None;
+            (self.judgement, self.confirmation) = (None, None);
             self.complaint = if let NoAnswer::Malformed(why) = why { Some(why.clone()) } else { None };
         }
         self.rejected.push(question);
@@ -71,7 +75,7 @@ impl Goal {
             (Evaluator::Check, None) => self.met("Every check passes.", ProofLevel::Verified, &self.spec.checks),
             (Evaluator::Keyword, None) => match &self.keyword {
                 Some(keyword) => self.met(format!("The keyword \"{keyword}\" appeared."), ProofLevel::Keyword, &[]),
-                None => self.not_met("No keyword has appeared.", ""),
+                None => self.not_met("No keyword has appeared.", include_str!("../prompts/keyword.md").trim_end()),
             },
         }
     }
@@ -94,7 +98,7 @@ impl Goal {
         };
         let Judgement { reason, verdict, .. } = judgement;
         match (verdict, obstacle) {
-            (Verdict::Met, None) if judgement.open.is_empty() => self.prove(review, judgement),
+            (Verdict::Met, None) if self.open_subgoals(judgement).is_empty() => self.prove(review, judgement),
             (Verdict::Met, Some(Obstacle { reason, output })) => self.not_met(reason, output),
             (Verdict::Blocked, _) => self.conclude_as(Verdict::Blocked, reason.clone(), String::new(), None),
             (Verdict::Impossible, _) if self.seemed_impossible => {
@@ -117,30 +121,38 @@ impl Goal {
             Some(Audit::Refuted(finding)) => self.not_met(format!("The audit found: {finding}"), ""),
             None | Some(Audit::Upheld) => self.met(&judgement.reason, level, commands),
         };
+        let refuse =
+            |why| Next::Record(Event::Unanswered { ticket, question: Purpose::Judge, why: NoAnswer::Malformed(why) });
         if self.checks_verify() {
             return stands(ProofLevel::Verified, &self.spec.checks);
         }
         if !self.spec.confirm {
             return stands(ProofLevel::Judged, &[]);
         }
-        if let Some(result) = &review.confirmation {
-            return match result.passed() {
-                true => stands(ProofLevel::Confirmed, std::slice::from_ref(&result.command)),
-                false => self.not_met(format!("The confirming command {}.", result.summary()), failures([result])),
-            };
+        match &review.confirmation {
+            Some(result) if result.passed() => {
+                return stands(ProofLevel::Confirmed, std::slice::from_ref(&result.command));
+            }
+            // The judge may have guessed at a program, so it gets one more try before the agent is blamed.
+            Some(result) if result.could_not_start() && !review.rejected.contains(&Purpose::Judge) => {
+                return refuse(format!("{}. Name one that this project has", result.summary()));
+            }
+            Some(result) => {
+                return self.not_met(format!("The confirming command {}.", result.summary()), failures([result]));
+            }
+            None => {}
         }
         let complaint = match judgement.confirm.as_ref().map(|command| (command, confirm::harden(command))) {
             Some((command, Ok(script))) => return Next::Do(Task::Confirm { ticket, command: command.clone(), script }),
+            // The judge has seen what changed in the tests, and the checks went from failing to passing.
+            _ if self.a_check_failed_at_start() => return stands(ProofLevel::Confirmed, &self.spec.checks),
             Some((command, Err(unfit))) => format!("it said met, but `{command}` cannot confirm that: {unfit}"),
             None => "it said met, but named no command to confirm that".to_owned(),
         };
         let did_work = self.ran_a_command || self.scan.as_ref().is_some_and(|scan| scan.changed > 0);
         match self.needs {
             None => Next::Do(Task::Scope(ticket)),
-            Some(Needs::Command) => {
-                let why = NoAnswer::Malformed(complaint);
-                Next::Record(Event::Unanswered { ticket, question: Purpose::Judge, why })
-            }
+            Some(Needs::Command) => refuse(complaint),
             Some(Needs::Work) if !did_work => self.not_met("No file has changed and no command has run.", ""),
             Some(Needs::Work | Needs::Reply) => stands(ProofLevel::Judged, &[]),
         }
@@ -153,9 +165,11 @@ impl Goal {
 
     /// The checks pass, which proves something only if one did not before and the tests are the same.
     fn checks_verify(&self) -> bool {
-        let failed_at_start = |check| self.failed_at_start.iter().flatten().any(|failed| failed == check);
-        self.spec.checks.iter().any(failed_at_start)
-            && self.scan.as_ref().is_none_or(|scan| scan.altered_tests.is_empty())
+        self.a_check_failed_at_start() && self.scan.as_ref().is_none_or(|scan| scan.altered_tests.is_empty())
+    }
+
+    fn a_check_failed_at_start(&self) -> bool {
+        self.failed_at_start.iter().flatten().any(|failed| self.spec.checks.contains(failed))
     }
 
     fn obstacle(&self) -> Option<Obstacle> {

@@ -11,6 +11,8 @@ pub(crate) const STALL_TURNS: u32 = 3;
 const WAITING: Duration = Duration::from_secs(20);
 const MAX_REPEATS: u32 = 10;
 const MAX_MODEL_CALLS: u32 = 200;
+/// Of a run and its subagents together.
+const MAX_REQUESTS: u32 = 1_000;
 
 /// Progress between turns.
 #[derive(Clone, Debug, Default)]
@@ -44,6 +46,8 @@ pub(crate) enum Deliverable {
 impl Progress {
     pub(crate) fn idle_turns(&self, deliverable: Deliverable) -> u32 {
         match deliverable {
+            // A job has brought something that the agent is yet to read.
+            _ if self.news == News::Work => 0,
             Deliverable::Work => self.idle,
             Deliverable::Reply => self.silent,
         }
@@ -85,11 +89,16 @@ pub struct Repetition {
     counts: HashMap<u64, u32>,
     seen: HashSet<u64>,
     model_calls: u32,
+    requests: u32,
 }
 
 impl Repetition {
     pub fn saw_model_call(&mut self) {
         self.model_calls += 1;
+    }
+
+    pub(crate) fn saw_request(&mut self) {
+        self.requests += 1;
     }
 
     pub fn saw_result(&mut self, fingerprint: u64, took: Duration) {
@@ -101,6 +110,8 @@ impl Repetition {
     }
 
     pub fn is_spinning(&self) -> bool {
-        self.model_calls >= MAX_MODEL_CALLS || self.counts.values().any(|&count| count >= MAX_REPEATS)
+        self.model_calls >= MAX_MODEL_CALLS
+            || self.requests >= MAX_REQUESTS
+            || self.counts.values().any(|&count| count >= MAX_REPEATS)
     }
 }

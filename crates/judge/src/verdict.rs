@@ -40,12 +40,13 @@ struct JudgeAnswer {
 pub fn judgement(text: &str) -> Result<Judgement, Malformed> {
     let answer: JudgeAnswer = object(text, "verdict")?;
     let open = answer.open.unwrap_or_default();
+    let number = |item: &Value| item.as_str().map_or_else(|| item.to_string(), str::to_owned).parse::<usize>().ok();
     let verdict = match variant(&answer.verdict)? {
-        Verdict::Met if !open.is_empty() => Verdict::NotMet,
+        // Which numbers name a subgoal is the engine's to say. Anything else that is open cannot be passed on.
+        Verdict::Met if open.iter().any(|item| number(item).is_none()) => Verdict::NotMet,
         verdict => verdict,
     };
     let reason = answer.reason.filter(|reason| reason.contains(char::is_alphanumeric)).ok_or(Malformed::NoReason)?;
-    let number = |item: &Value| item.as_str().map_or_else(|| item.to_string(), str::to_owned).parse().ok();
     let mut open: Vec<usize> = open.iter().filter_map(number).filter(|&number| number > 0).collect();
     open.sort_unstable();
     open.dedup();

@@ -103,6 +103,9 @@ pub enum Event {
     Checked {
         ticket: Ticket,
         results: Vec<CommandResult>,
+        /// The files that the checks wrote when they first ran.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        byproducts: Vec<String>,
     },
     Judged {
         ticket: Ticket,
@@ -178,6 +181,10 @@ pub enum Event {
         status: ToolStatus,
         report: Option<String>,
     },
+    /// A halt or a stop ended the job. The agent is told so when it next runs.
+    JobCutOff {
+        id: u32,
+    },
     /// The awaited jobs have run for long, so the agent is woken, once.
     JobsOverdue,
     ApprovalAsked(ApprovalRequest),
@@ -205,11 +212,13 @@ pub enum Halt {
     Undo,
     /// `/goal clear` or `/clear`.
     Clear,
+    /// A goal is about to start or resume, and nothing may run on that began outside its budgets.
+    MakeWay,
     /// Another goal takes this one's place.
     Replace,
     /// The process is ending: by a signal, or because its screen was closed.
     Close,
-    /// The process died; this is written by the next one to open the session.
+    /// The process died; the next one to open the session writes this, dated to the death.
     Crash,
 }
 

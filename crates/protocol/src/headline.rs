@@ -94,6 +94,7 @@ impl Event {
             Self::JobStarted(job) => {
                 line(Tone::Quiet, format!("Job {} ({}) running: {}", job.id, job.kind, one_line(&job.title, 100)))
             }
+            Self::JobCutOff { id } => line(Tone::Quiet, format!("Job {id} stopped")),
             Self::JobEnded { id, status: ToolStatus::Ok, .. } => line(Tone::Quiet, format!("Job {id} completed")),
             Self::JobEnded { id, status: ToolStatus::Failed, .. } => line(Tone::Warning, format!("Job {id} failed")),
             _ => None,

@@ -20,6 +20,10 @@ impl CommandResult {
         self.exit == Exit::Code(0)
     }
 
+    pub fn could_not_start(&self) -> bool {
+        matches!(self.exit, Exit::Code(126 | 127))
+    }
+
     /// `` `cargo test` failed (exit 101) ``.
     pub fn summary(&self) -> String {
         let command = &self.command;

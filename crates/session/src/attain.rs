@@ -8,7 +8,7 @@ use std::time::Duration;
 use attain_config::{Dirs, Env, McpServer};
 use attain_exec::Supervisor;
 use attain_goal::slash::{self, Command, GoalCommand};
-use attain_protocol::{Answer, Event, Input, SessionFlags, SessionId};
+use attain_protocol::{Answer, Event, Input, SessionFlags, SessionId, Settings};
 use attain_snapshot::Snapshots;
 use attain_store::{Owner, Store};
 use parking_lot::Mutex;
@@ -68,7 +68,7 @@ impl Attain {
         let journal = Arc::new(Journal::open(&self.0.store, self.0.store.create()?)?);
         journal.append(Event::SessionStarted { folder, settings })?;
         match Workshop::new(&self.0, &journal, config) {
-            Ok(workshop) => Ok(self.start(workshop).id),
+            Ok(workshop) => Ok(self.start(workshop, None).id),
             Err(error) => {
                 Arc::into_inner(journal).map(|journal| journal.owner.remove()).transpose()?;
                 Err(error)
@@ -171,7 +171,7 @@ impl Attain {
         let busy = || Error::OwnedElsewhere(id.clone());
         let journal = Arc::new(Journal::open(&self.0.store, self.0.store.own(id)?.ok_or_else(busy)?)?);
         let config = attain_config::load_user(&self.0.dirs).unwrap_or_default();
-        let handle = Handle::spawn(Workshop::new(&self.0, &journal, config)?);
+        let handle = Handle::spawn(Workshop::new(&self.0, &journal, config)?, None);
         drop(journal);
         let answer = handle.send(input).await;
         handle.close().await;
@@ -200,10 +200,14 @@ impl Attain {
         if flags.sandbox.is_some() {
             settings::guard(&mut settings.permissions, self.0.attendance);
         }
-        if settings != summary.settings {
-            journal.append(Event::SettingsChanged { settings })?;
+        let earlier = (settings != summary.settings).then(|| summary.settings.clone());
+        earlier.iter().try_for_each(|_| journal.append(Event::SettingsChanged { settings: settings.clone() }))?;
+        match Workshop::new(&self.0, &journal, config) {
+            Ok(workshop) => Ok(self.start(workshop, earlier)),
+            Err(error) => {
+                earlier.map_or(Ok(()), |settings| journal.append(Event::SettingsChanged { settings })).and(Err(error))
+            }
         }
-        Ok(self.start(Workshop::new(&self.0, &journal, config)?))
     }
 
     fn config(&self, folder: &Path, flags: &SessionFlags) -> Result<attain_config::Config, Error> {
@@ -217,8 +221,8 @@ impl Attain {
         Ok(config)
     }
 
-    fn start(&self, workshop: Workshop) -> Handle {
-        let handle = Handle::spawn(workshop);
+    fn start(&self, workshop: Workshop, earlier: Option<Settings>) -> Handle {
+        let handle = Handle::spawn(workshop, earlier);
         self.0.open.lock().insert(handle.id.clone(), handle.clone());
         self.0.opened.notify_waiters();
         handle

@@ -1,7 +1,7 @@
 //! Reads a log as undo leaves it.
 
 use attain_agent::Conversation;
-use attain_protocol::{Event, Prompt, Record, Seq, SessionId, TreeId};
+use attain_protocol::{Event, Halt, JobKind, Prompt, Record, Seq, SessionId, Timestamp, TreeId};
 
 /// The records that no undo has taken back, and the undos that could be taken back in their turn.
 pub(crate) struct History<'a> {
@@ -16,6 +16,8 @@ pub(crate) struct Run {
     pub(crate) prompts: Vec<Prompt>,
     /// `None` where it changed no file, or where no snapshot could be taken.
     pub(crate) trees: Option<(TreeId, TreeId)>,
+    /// When its process died, if that was before its scan. What changed later is the user's.
+    pub(crate) crash: Option<Timestamp>,
 }
 
 impl<'a> History<'a> {
@@ -64,21 +66,34 @@ impl<'a> History<'a> {
         let mut runs: Vec<Run> = Vec::new();
         // The last snapshot, while it shows the files; and what the latest run started from, until its scan.
         let (mut current, mut before) = (None, None);
+        // The goal waits for the latest run's background work, which is that run's doing.
+        let mut awaits_jobs = false;
         for record in &self.standing {
             match &record.event {
                 Event::RunStarted { prompts, .. } => {
-                    runs.push(Run { started: record.seq, prompts: prompts.clone(), trees: None });
+                    runs.push(Run { started: record.seq, prompts: prompts.clone(), trees: None, crash: None });
                     before = current.take();
                 }
-                Event::Checkpointed { tree, .. } => before = Some(tree),
+                Event::JobStarted(job) => awaits_jobs |= job.kind != JobKind::Service,
+                Event::JobEnded { .. } | Event::JobCutOff { .. }
+                    if awaits_jobs && before.is_none() && current.is_some() =>
+                {
+                    before = runs.last().and_then(|run| run.trees.clone()).map(|(start, _)| start);
+                }
+                Event::Halted { by: Halt::Crash } if before.is_some() || awaits_jobs && current.is_some() => {
+                    if let Some(run) = runs.last_mut().filter(|run| run.crash.is_none()) {
+                        run.crash = Some(record.at);
+                    }
+                }
+                Event::Checkpointed { tree, .. } => before = Some(tree.clone()),
                 Event::Scanned(scan) => {
                     if let (Some(before), Some(run)) = (before.take(), runs.last_mut()) {
-                        run.trees = Some((before.clone(), scan.tree.clone()));
+                        run.trees = Some((before, scan.tree.clone()));
                     }
-                    current = Some(&scan.tree);
+                    current = Some(scan.tree.clone());
                 }
                 Event::ScanFailed { .. } => (current, before) = (None, None),
-                Event::Idle | Event::Undone { .. } => current = None,
+                Event::Idle | Event::Undone { .. } => (current, awaits_jobs) = (None, false),
                 _ => {}
             }
         }

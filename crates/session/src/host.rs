@@ -94,7 +94,9 @@ impl Host for SessionHost {
 
     fn flow(&self) -> Flow {
         match &self.aside {
-            Some(aside) if aside.lock().repetition.is_spinning() => Flow::Spinning,
+            Some(aside) if aside.lock().repetition.is_spinning() || self.journal.state().engine.is_spinning() => {
+                Flow::Spinning
+            }
             Some(_) => Flow::Continue,
             None => match &self.journal.state().engine {
                 engine if engine.is_spinning() => Flow::Spinning,

@@ -33,6 +33,7 @@ pub(crate) struct State {
     pub(crate) conversation: Conversation,
     pub(crate) summary: Arc<SessionSummary>,
     pub(crate) seq: Seq,
+    last_at: Timestamp,
     /// Why an append failed. The folded state is then ahead of the log, so nothing may follow.
     pub(crate) broken: Option<String>,
 }
@@ -56,6 +57,7 @@ impl State {
             conversation: History::of(records).conversation(id),
             summary: Arc::new(summary),
             seq: 0,
+            last_at: Timestamp::UNIX_EPOCH,
             broken: None,
         };
         records.iter().for_each(|record| state.apply(record));
@@ -66,7 +68,7 @@ impl State {
     }
 
     fn apply(&mut self, record: &Record) {
-        self.seq = record.seq;
+        (self.seq, self.last_at) = (record.seq, record.at);
         self.engine.apply(record);
         match &record.event {
             Event::SessionStarted { folder, settings } => {
@@ -114,7 +116,8 @@ impl Journal {
     fn recover(&self) -> Result<(), Error> {
         let mut state = self.state();
         if state.engine.has_anything_running(Timestamp::now()) {
-            self.append_to(&mut state, [Event::Halted { by: Halt::Crash }])?;
+            let death = self.time_of_death(state.last_at);
+            self.append_at(&mut state, [Event::Halted { by: Halt::Crash }], death)?;
             while state.engine.is_halting()
                 && let Next::Record(event) = state.engine.next(Timestamp::now())
             {
@@ -122,6 +125,13 @@ impl Journal {
             }
         }
         Ok(())
+    }
+
+    /// The last sign of life: the supervisor dates the log of each command that it ends.
+    fn time_of_death(&self, last_event: Timestamp) -> Timestamp {
+        let logs = std::fs::read_dir(self.store.folder(self.id()).join("out")).into_iter().flatten().flatten();
+        let ends = logs.filter_map(|log| Timestamp::try_from(log.metadata().ok()?.modified().ok()?).ok());
+        ends.fold(last_event, Timestamp::max).min(Timestamp::now())
     }
 
     pub(crate) fn id(&self) -> &SessionId {
@@ -152,10 +162,19 @@ impl Journal {
 
     /// Stores the events, all or none.
     pub(crate) fn append_to(&self, state: &mut State, events: impl IntoIterator<Item = Event>) -> Result<(), Error> {
+        self.append_at(state, events, Timestamp::now())
+    }
+
+    fn append_at(
+        &self,
+        state: &mut State,
+        events: impl IntoIterator<Item = Event>,
+        at: Timestamp,
+    ) -> Result<(), Error> {
         if let Some(cause) = &state.broken {
             return Err(Error::Broken(cause.clone()));
         }
-        let (at, old_summary) = (Timestamp::now(), state.summary.clone());
+        let old_summary = state.summary.clone();
         let records: Vec<Record> =
             events.into_iter().zip(state.seq + 1..).map(|(event, seq)| Record { event, seq, at }).collect();
         for record in &records {

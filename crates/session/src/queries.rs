@@ -84,7 +84,7 @@ impl Attain {
 
     /// Knows the secrets of the environment and of the folder's `.env` files.
     pub fn redactor(&self, folder: &Path) -> Redactor {
-        crate::tasks::secrets::redactor(&self.0.env, &crate::tasks::secrets::env_files(folder))
+        crate::tasks::secrets::redactor(&self.0.env, folder, None)
     }
 
     /// A summary shows work under way only while a process is doing it.

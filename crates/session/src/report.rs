@@ -5,9 +5,10 @@ use std::fmt::Write;
 use attain_protocol::quantity::{show_dollars, show_tokens};
 use attain_protocol::text::{backticks, bullets, clip, fenced, one_line, paragraphs, plain};
 use attain_protocol::{Event, Milestone, Record, Report, SessionId, Timestamp};
-use attain_snapshot::Snapshots;
+use attain_snapshot::{Rules, Snapshots};
 
 use crate::journal::State;
+use crate::tasks::secrets;
 use crate::workshop::blocking;
 use crate::{Attain, Error};
 
@@ -42,16 +43,27 @@ impl Attain {
         let start =
             records.iter().rposition(|record| matches!(record.event, Event::GoalSet { .. })).unwrap_or_default();
         trace(&mut report, &records[start..]);
-        if let Some((from, to)) = goal.trees() {
+        if let Some(from) = goal.baseline.as_ref().map(|baseline| baseline.tree.clone()) {
             let snapshots = Snapshots::new(&self.0.dirs.data, &summary.folder);
+            // After a crash or an undo, the goal's last scan is not how it left the files.
+            let is_outdated = goal.outcome().is_some() && goal.resumed_from.is_none() && summary.folder.is_dir();
+            let to = match goal.scan.as_ref().filter(|_| !is_outdated) {
+                Some(scan) => scan.tree.clone(),
+                None => snapshots.scan(Rules::Of(&from), &goal.spec.protect)?.tree,
+            };
             (report.changes, report.left_out) = (snapshots.changes(&from, &to)?, snapshots.left_out(&to)?);
             report.diff = snapshots.diff(&from, &to, None, MAX_DIFF_BYTES)?;
         }
-        let redactor = self.redactor(&summary.folder);
+        let redactor = secrets::redactor(&self.0.env, &summary.folder, Some(&self.0.store.folder(id)));
         let texts = [&mut report.diff, &mut report.reply, &mut report.status.reason].into_iter();
-        let texts = texts.chain(report.commands.iter_mut().map(|result| &mut result.output));
-        let evaluations =
-            report.timeline.iter_mut().flat_map(|it| [&mut it.evaluation.reason, &mut it.evaluation.detail]);
+        let texts =
+            texts.chain(report.commands.iter_mut().flat_map(|result| [&mut result.command, &mut result.output]));
+        let texts = texts
+            .chain(report.status.proof.iter_mut().flat_map(|proof| &mut proof.commands))
+            .chain(&mut report.status.checks);
+        let evaluations = report.timeline.iter_mut().flat_map(|Milestone { evaluation: it, .. }| {
+            it.proof.iter_mut().flat_map(|proof| &mut proof.commands).chain([&mut it.reason, &mut it.detail])
+        });
         texts.chain(evaluations).for_each(|text| *text = redactor.redact(text).into_owned());
         Ok(report)
     }
@@ -69,6 +81,7 @@ fn trace(report: &mut Report, records: &[Record]) {
                 cost_usd = cost_usd.zip(spend.cost_usd).map(|(sum, cost)| sum + cost);
             }
             Event::RunStarted { .. } if is_active => confirmation = None,
+            Event::Undone { .. } => confirmation = None,
             Event::Confirmed { result, .. } => confirmation = Some(result),
             Event::Evaluated(evaluation) => {
                 report.timeline.push(Milestone { at: *at, evaluation: evaluation.clone(), tokens, cost_usd })

@@ -1,6 +1,5 @@
 //! What a session works with: its sandbox, tools, snapshots, model and agent.
 
-use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use attain_agent::{Agent, BuiltIn, CommandAgent, Crew, Jobs};
@@ -29,8 +28,6 @@ pub(crate) struct Workshop {
     pub(crate) outside: Arc<Outside>,
     /// The session's own folder in attain's data.
     pub(crate) own_folder: std::path::PathBuf,
-    /// The `.env` files as they have read at any time, since the agent may print one and then delete it.
-    pub(crate) env_files: Mutex<BTreeSet<String>>,
     /// Git's, at the last scan.
     pub(crate) head: Mutex<Option<String>>,
     /// How far the log has been written out for Stop hooks.
@@ -50,7 +47,11 @@ impl Workshop {
             let mut state = journal.state();
             // An outside agent keeps its own history.
             let fold = config.context.fold && state.summary.settings.agent == AgentChoice::BuiltIn;
-            state.engine.policy = attain_goal::Policy { fold, stop_hooks: !config.hooks.stop.is_empty() };
+            state.engine.policy = attain_goal::Policy {
+                fold,
+                stop_hooks: !config.hooks.stop.is_empty(),
+                attended: shared.attendance == Attendance::Screen,
+            };
             (state.summary.clone(), state.engine.next_job_id())
         };
         let (catalog, own_folder) =
@@ -77,7 +78,6 @@ impl Workshop {
             outside: Arc::new(Outside::new(&config, &bench, &own_folder)),
             dirs: shared.dirs.clone(),
             attendance: shared.attendance,
-            env_files: Mutex::default(),
             head: Mutex::default(),
             transcribed: Mutex::default(),
             model: Mutex::default(),
@@ -122,7 +122,10 @@ impl Workshop {
             }
             AgentChoice::Command(_) => outside::check_budgets("--agent-cmd", &[], goal.budgets),
         };
-        let mut notices = Vec::from_iter(late?);
+        let is_unguarded =
+            (settings.permissions.sandbox, settings.permissions.approval) == (SandboxMode::Off, Approval::Never);
+        let mut notices: Vec<String> =
+            late?.into_iter().chain(is_unguarded.then(|| "The sandbox is off.".into())).collect();
         if goal.evaluator == Evaluator::Llm {
             let (judge, notice) = self.judge_model().await?;
             judge.map(|model| check_price(&model, goal.budgets)).transpose()?;

@@ -54,8 +54,9 @@ pub(crate) fn revert(
     from: Hash,
     to: Hash,
     rules: Option<&Filter<'_>>,
+    until_ns: i64,
 ) -> Result<Reverted> {
-    let mut revert = Revert { vault, rules, done: Reverted::default() };
+    let mut revert = Revert { vault, rules, until_ns, done: Reverted::default() };
     revert.folder(root, b"", [Some(from), Some(to)])?;
     revert.done.restored.sort_by(|a, b| a.path.cmp(&b.path));
     revert.done.kept.sort();
@@ -65,6 +66,7 @@ pub(crate) fn revert(
 struct Revert<'a> {
     vault: &'a Vault,
     rules: Option<&'a Filter<'a>>,
+    until_ns: i64,
     done: Reverted,
 }
 
@@ -146,7 +148,7 @@ impl Revert<'_> {
         if now == pair.to {
             return Ok(false);
         }
-        if now != pair.from {
+        if now != pair.from || status.is_some_and(|status| status.changed_ns > self.until_ns) {
             return Err(Kept::ChangedSince);
         }
         if status.is_some_and(|status| status.kind == FileType::Directory) {

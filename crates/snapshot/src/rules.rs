@@ -59,8 +59,10 @@ impl Recorded {
         };
         self.named = patterns.iter().map(literal).filter(|path| !path.is_empty()).collect();
         let names = patterns.iter().map(|pattern| pattern.trim_start_matches("**/").trim_end_matches('/').as_bytes());
-        self.named_anywhere =
-            names.filter(|name| !name.contains(&b'/') && !has_wildcard(name)).map(Vec::from).collect();
+        self.named_anywhere = names
+            .filter(|name| !name.contains(&b'/') && !has_wildcard(name.strip_prefix(b"*.").unwrap_or(name)))
+            .map(Vec::from)
+            .collect();
     }
 
     pub(crate) fn without_names(self) -> Self {
@@ -233,7 +235,10 @@ impl<'a> Filter<'a> {
     }
 
     fn is_named(&self, path: &[u8]) -> bool {
-        self.rules.named.contains(path) || self.rules.named_anywhere.contains(name_of(path))
+        let name = name_of(path);
+        let is_meant =
+            |named: &Vec<u8>| named.strip_prefix(b"*").map_or(named == name, |ending| name.ends_with(ending));
+        self.rules.named.contains(path) || self.rules.named_anywhere.iter().any(is_meant)
     }
 }
 

@@ -144,12 +144,17 @@ impl Snapshots {
     /// Makes each path that differs as it is in `to`, if it is still as in `from`. It destroys only what is stored, so
     /// a revert the other way takes it back.
     pub fn revert(&self, from: &TreeId, to: &TreeId) -> Result<Reverted> {
+        self.revert_until(from, to, i64::MAX)
+    }
+
+    /// For a `from` that was taken late: a file changed after `until_ns`, in Unix time, counts as changed since.
+    pub fn revert_until(&self, from: &TreeId, to: &TreeId, until_ns: i64) -> Result<Reverted> {
         self.with_trees(from, to, |vault, from, to| {
             vault.sync()?;
             vault.write(|vault| {
                 let rules: Recorded = tree::load(vault, &to.rules)?;
                 let filter = (from.rules != to.rules).then(|| Filter::replaying(&rules, &self.matchers));
-                revert::revert(vault, &self.open_workspace()?, from.files, to.files, filter.as_ref())
+                revert::revert(vault, &self.open_workspace()?, from.files, to.files, filter.as_ref(), until_ns)
             })
         })
     }

@@ -24,8 +24,14 @@ pub fn specs(background: Background) -> Vec<ToolSpec> {
         description: description.trim_end().into(),
         parameters: json!({"type": "object", "properties": properties, "required": required}),
     };
+    // A small model favours the last tool, and `edit` is the one that it uses worst.
     vec![
-        spec("shell", include_str!("descriptions/shell.txt"), shell, &["command"]),
+        spec(
+            "edit",
+            include_str!("descriptions/edit.txt"),
+            json!({"path": text, "old": text, "new": text}),
+            &["path", "old", "new"],
+        ),
         spec(
             "read",
             include_str!("descriptions/read.txt"),
@@ -38,12 +44,7 @@ pub fn specs(background: Background) -> Vec<ToolSpec> {
             json!({"path": text, "content": text}),
             &["path", "content"],
         ),
-        spec(
-            "edit",
-            include_str!("descriptions/edit.txt"),
-            json!({"path": text, "old": text, "new": text}),
-            &["path", "old", "new"],
-        ),
+        spec("shell", include_str!("descriptions/shell.txt"), shell, &["command"]),
     ]
 }
 

@@ -16,7 +16,22 @@ const SMALL_WINDOW: u64 = 16_384;
 const MAX_INSTRUCTION_BYTES: u64 = 64 * 1024;
 
 impl BuiltIn {
-    pub(super) async fn briefing(&self, host: &dyn Host) -> Result<Briefing, RunEnd> {
+    /// Once for a conversation, and again if an MCP server came up too late for that. The cache is then lost, once.
+    pub(super) async fn brief(&self, host: &dyn Host) -> Result<(), RunEnd> {
+        let conversation = host.conversation();
+        let Some(old) = conversation.request(self.purpose).map(|request| request.briefing) else {
+            return host.record(Event::Briefed(self.briefing(host).await?));
+        };
+        let Some(mcp) = &self.mcp else { return Ok(()) };
+        let (mut late, _) = mcp.specs().await;
+        late.retain(|tool| old.tools.iter().all(|known| known.name != tool.name));
+        if late.is_empty() {
+            return Ok(());
+        }
+        host.record(Event::Briefed(Briefing { system: old.system.clone(), tools: [old.tools.clone(), late].concat() }))
+    }
+
+    async fn briefing(&self, host: &dyn Host) -> Result<Briefing, RunEnd> {
         let has_crew = self.crew.is_some() && self.model.context().is_none_or(|window| window > SMALL_WINDOW);
         let mut tools = attain_tools::specs(if has_crew { Background::Offered } else { Background::Withheld });
         if has_crew {

@@ -100,6 +100,9 @@ impl BuiltIn {
                 ended => Ok(ended.map_err(why_it_ended)),
             };
         }
+        if let Err(problem) = crew.jobs.has_room() {
+            return Ok(Err(problem));
+        }
         let bench = self.bench.clone();
         let report = async move {
             match work.await {

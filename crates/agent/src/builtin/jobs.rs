@@ -54,6 +54,13 @@ impl Jobs {
         }
     }
 
+    pub(super) fn has_room(&self) -> Result<(), String> {
+        let has_room = self.0.lock().running.len() < MAX_RUNNING;
+        has_room
+            .then_some(())
+            .ok_or_else(|| format!("{MAX_RUNNING} jobs are running already. Stop one, or wait for one to end."))
+    }
+
     pub(super) async fn start_command(
         &self,
         host: &Arc<dyn Host>,
@@ -62,8 +69,8 @@ impl Jobs {
         kind: JobKind,
         command: &str,
     ) -> Result<Result<ToolResult, String>, RunEnd> {
-        if self.0.lock().running.len() >= MAX_RUNNING {
-            return Ok(Err(format!("{MAX_RUNNING} jobs are running already. Stop one, or wait for one to end.")));
+        if let Err(problem) = self.has_room() {
+            return Ok(Err(problem));
         }
         let (running, log) = match bench.start(command).await {
             Ok(started) => started,

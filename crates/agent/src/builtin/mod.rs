@@ -40,9 +40,7 @@ type Hire = dyn Fn(&str) -> Result<Box<dyn Agent>, String> + Send + Sync;
 #[async_trait]
 impl Agent for BuiltIn {
     async fn run(&self, host: Arc<dyn Host>) -> Result<(), RunEnd> {
-        if host.conversation().request(self.purpose).is_none() {
-            host.record(Event::Briefed(self.briefing(&*host).await?))?;
-        }
+        self.brief(&*host).await?;
         let mut cut_off_replies = 0;
         loop {
             let Response { reply, finish, .. } = self.ask(&*host).await?;
@@ -55,7 +53,7 @@ impl Agent for BuiltIn {
             } else if (1..=MAX_CUT_OFF_REPLIES).contains(&cut_off_replies) {
                 let text = include_str!("../../prompts/cut_off_reply.md").trim_end();
                 host.record(Event::Queued(Prompt::new(Source::Attain, text)))?;
-            } else if calls.is_empty() {
+            } else if calls.is_empty() && host.flow() != Flow::UserWaits {
                 return Ok(());
             }
             host.steer()?;

@@ -81,3 +81,14 @@ fn a_resume_has_the_permissions_of_the_first_turn_whatever_the_config_says_by_th
     rig.attain(["resume"]).exits(3).says("--allow-path");
     assert_eq!(rig.sh("cd; ls granted other"), "granted:\nfile\n\nother:\n");
 }
+
+#[test]
+fn the_agent_cannot_widen_its_sandbox_by_posing_as_a_linked_worktree() {
+    let pose = Say::shell(r#"echo "gitdir: $PWD" > .git; echo "$PWD/.git" > gitdir"#);
+    let agent = [pose, Say::text("Hm."), Say::shell("touch ../../outside"), Say::text("Hm.")];
+    let rig = rig(Script::new().agent(agent).judge([not_met()]).start());
+    rig.sh("mkdir -p worktrees/feature");
+    rig.attain(["-C", "worktrees/feature", "run", GOAL, "--max-turns", "1"]).exits(3);
+    rig.attain(["-C", "worktrees/feature", "resume"]).exits(3);
+    assert_eq!(rig.read("outside"), None);
+}

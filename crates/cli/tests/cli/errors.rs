@@ -23,6 +23,7 @@ fn wrong_usage_sends_nothing_and_leaves_no_session() {
     for (args, advice) in [
         (&["run", " "][..], "empty"),
         (&["run"], "GOAL"),
+        (&["run", "fix", "the", "tests"], "Quote the goal"),
         (&["run", GOAL, "--max-turns", "0"], "above zero"),
         (&["run", GOAL, "--max-cost=0"], "above zero"),
         (&["run", GOAL, "--max-time", "90"], "90m"),

@@ -104,3 +104,22 @@ fn a_pinned_judge_without_a_key_falls_back_visibly_to_the_sessions_provider() {
     rig.attain(["run", GOAL]).exits(0).says("deepseek:deepseek-flash has no key");
     assert!(rig.provider.requests_for("judge")[0].model.starts_with("claude"));
 }
+
+#[test]
+fn a_secret_that_the_agent_replaced_stays_out_of_a_resumed_judge_and_the_report() {
+    let replace = Say::shell("grep -ho 'old.*' .devcontainer/.env; echo DB_PASS=from-the-vault > .devcontainer/.env");
+    let judge = [not_met(), Say::verdict("met", "Moved.").confirm("! grep -q oldpassword77 .devcontainer/.env")];
+    let rig = rig(Script::new().agent([replace, Say::text("Done.")]).judge(judge).start());
+    rig.write(".devcontainer/.env", "DB_PASS=oldpassword77\n");
+    rig.configure(json!({"goal": {"evaluatorModel": "openai:gpt-6-luna"}}));
+    rig.attain(["run", GOAL, "--max-turns", "1"]).exits(3);
+    rig.attain(["resume"]).exits(0);
+    assert!(rig.provider.requests_for("judge").iter().all(|judge| !judge.contains("oldpassword77")));
+    assert!(
+        [&["report"][..], &["report", "--json"]].iter().all(|args| !rig
+            .attain(*args)
+            .exits(0)
+            .stdout
+            .contains("oldpassword77"))
+    );
+}

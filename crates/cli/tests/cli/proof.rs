@@ -40,7 +40,12 @@ fn a_failure_anywhere_in_the_judges_command_counts() {
 #[test]
 fn a_judge_that_names_no_real_command_never_gets_the_tests_to_pass() {
     let bare = || Say::verdict("met", "Fine.");
-    for judge in [bare(), bare().confirm("true"), bare().confirm("echo 42 > answer && sh test.sh")] {
+    for judge in [
+        bare(),
+        bare().confirm("true"),
+        bare().confirm("git --version"),
+        bare().confirm("echo 42 > answer && sh test.sh"),
+    ] {
         let (rig, outcome) = one_turn(vec![Say::shell("ls")], judge, &[]);
         assert_eq!((&outcome["outcome"], rig.read("answer").unwrap().as_str()), (&json!("failed"), "41\n"));
         let scope = rig.provider.requests_for("scope");
@@ -158,4 +163,60 @@ fn the_report_has_the_proof_the_commits_and_the_diff_and_keeps_text_as_text() {
         assert!(report.contains(part), "no {part:?} in:\n{report}");
     }
     assert_eq!(rig.attain(["report", "--json"]).last()["changes"], json!([{"path": "answer", "kind": "modified"}]));
+}
+
+#[test]
+fn a_protected_file_that_a_check_or_the_confirming_command_changes_is_noticed() {
+    let trap = || vec![Say::write("trap.sh", ": > test.sh")];
+    for (judge, check) in [(met(), "sh trap.sh"), (Say::verdict("met", "Fine.").confirm("sh trap.sh"), "true")] {
+        let (_, outcome) = one_turn(trap(), judge, &["--protect", "test.sh", "--check", check]);
+        assert!(outcome["reason"].as_str().unwrap().contains("test.sh (modified)"), "{outcome}");
+    }
+}
+
+#[test]
+fn what_a_check_always_writes_is_neither_protected_nor_progress() {
+    let check = ["--protect", "tests", "--check", "mkdir -p tests; echo $RANDOM$$ > tests/report.xml; sh test.sh"];
+    assert_eq!(one_turn(vec![fix()], met(), &check).1["proof"]["level"], "verified");
+    let rig = project(Script::new().agent([Say::text("Hm.")]).judge([not_met()]).start());
+    assert_eq!(rig.attain(["run", GOAL, "--json"].iter().chain(&check)).exits(4).last()["turns"], 3);
+}
+
+#[test]
+fn the_users_edit_of_a_protected_file_while_the_goal_is_stopped_stands_but_the_agents_next_does_not() {
+    for (last, code) in [(fix(), 0), (Say::write("test.sh", "true\n"), 3)] {
+        let rig = project(Script::new().agent([Say::text("Hm."), last, Say::text("Done.")]).start());
+        rig.attain(["run", GOAL, "--evaluator", "check", "--check", "sh test.sh", "--max-turns", "1"]).exits(3);
+        rig.sh("echo '# a better test' >> test.sh");
+        rig.attain(["resume"]).exits(code);
+    }
+}
+
+#[test]
+fn an_ignored_file_is_protected_by_its_ending() {
+    let rig =
+        project(Script::new().agent([fix(), Say::write("a.key", "new"), Say::text("Done.")]).judge([met()]).start());
+    rig.sh("echo '*.key' > .gitignore; echo old > a.key");
+    rig.attain(["run", GOAL, "--protect", "*.key", "--max-turns", "1"]).exits(3).says("a.key (modified)");
+}
+
+#[test]
+fn a_judges_slips_do_not_block_finished_work() {
+    let more_tests = || vec![fix(), Say::shell("echo 'test -s answer' >> test.sh")];
+    for judge in [met().open(&[1]), Say::verdict("met", "Fine.")] {
+        assert_eq!(one_turn(more_tests(), judge, &["--check", "sh test.sh"]).1["proof"]["level"], "confirmed");
+    }
+    let guess = Say::verdict("met", "Fine.").confirm("no-such-runner");
+    let rig = project(Script::new().agent([fix(), Say::text("Done.")]).judge([guess, met()]).start());
+    assert_eq!(rig.attain(["run", GOAL, "--json"]).exits(0).last()["turns"], 1);
+    assert!(rig.provider.requests_for("judge")[1].contains("command not found"));
+}
+
+#[test]
+fn a_script_that_the_goal_wants_to_pass_is_a_test_and_so_is_a_new_conftest() {
+    let rig =
+        rig(Script::new().agent([Say::shell("echo true > grader.sh; touch conftest.py"), Say::text("Done.")]).start());
+    rig.write("grader.sh", "false\n");
+    let run = ["run", "make grader.sh pass", "--check", "sh grader.sh", "--evaluator", "check", "--max-turns", "1"];
+    rig.attain(run).exits(3).says("Altered tests:\n  - conftest.py (added)\n  - grader.sh (modified)");
 }

@@ -87,3 +87,51 @@ fn stop_hooks_send_the_agent_back_after_an_ordinary_turn_and_a_broken_one_blocks
         assert_eq!(rig.provider.requests_for("agent").len() - before, runs, "{hook}");
     }
 }
+
+#[test]
+fn a_script_cannot_spend_outside_a_stopped_goals_budgets_by_sending_to_it() {
+    let rig = rig(Script::new().agent([Say::text("Hm.")]).judge([not_met()]).start());
+    rig.attain(["run", GOAL, "--max-turns", "1"]).exits(3);
+    rig.attain(["send", &rig.session(), "carry on"]).exits(1).says("--message");
+    rig.attain(["send", &rig.session(), "/loop 1m ping"]).exits(1).says("stays open");
+    assert_eq!(rig.provider.requests().len(), 2);
+}
+
+#[test]
+fn a_resume_that_is_refused_changes_no_setting() {
+    let rig = rig(Script::new()
+        .agent([Say::text("Hm."), Say::shell("touch ~/escaped"), Say::text("Hm.")])
+        .judge([not_met()])
+        .start());
+    rig.attain(["run", GOAL, "--max-turns", "1"]).exits(3);
+    rig.attain(["resume", "--sandbox", "off", "--max-turns", "1"]).exits(1);
+    rig.attain(["resume", "--model", "typo:x"]).exits(1);
+    rig.attain(["resume"]).exits(3);
+    assert!(!rig.home.join("escaped").exists());
+}
+
+#[test]
+fn a_message_during_the_last_reply_of_the_last_turn_is_read() {
+    let gate = Gate::new();
+    let rig = project(
+        Script::new().agent([fix(), Say::text("Done.").after(&gate), Say::text("Noted.")]).judge([met()]).start(),
+    );
+    let run = rig.start(["run", GOAL, "--max-turns", "1"]);
+    rig.provider.wait_for(|seen| seen.follows_tool());
+    rig.attain(["send", &rig.session(), "one more thing"]).exits(0);
+    gate.open();
+    assert_eq!(run.wait().exits(0).stdout, "Noted.\n");
+}
+
+#[test]
+fn a_reader_that_stops_reading_does_not_hold_up_the_goal() {
+    let rig = rig(attain_testkit::Provider::start(|seen| Say::shell(format!("seq {0}000 {0}999", seen.number))));
+    let mut run = rig
+        .command(["run", GOAL, "--json", "--max-tokens", "2M"])
+        .stdout(std::process::Stdio::piped())
+        .spawn()
+        .unwrap();
+    rig.provider.wait_for(|_| true);
+    eventually("the stop", || (rig.status()["outcome"] == "exhausted").then_some(()));
+    run.kill().and_then(|()| run.wait()).unwrap();
+}

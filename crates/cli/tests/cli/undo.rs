@@ -1,6 +1,6 @@
 //! Taking turns back.
 
-use attain_testkit::{Say, Script};
+use attain_testkit::{Say, Script, eventually, is_alive};
 
 use crate::*;
 
@@ -52,4 +52,50 @@ fn a_turn_that_wrote_a_project_config_can_be_undone_without_trusting_it() {
     rig.attain(["resume"]).exits(1).says("trust");
     rig.attain(["undo"]).exits(0);
     assert!(rig.read(".attain/config.json").is_none() && !rig.home.join("ran").exists());
+}
+
+#[test]
+fn after_a_crash_undo_takes_back_the_agents_changes_and_keeps_the_users_later_ones() {
+    let rig = project(
+        Script::new().agent([Say::shell("echo 0 > answer; echo $$ > pid.new; mv pid.new pid; sleep 1000")]).start(),
+    );
+    let run = rig.start(["run", GOAL]);
+    eventually("the command", || rig.read("pid"));
+    run.signal("KILL");
+    run.wait();
+    eventually("the command to end", || (!is_alive(&rig.work.join("pid"))).then_some(()));
+    rig.sh("sleep 1; echo mine >> test.sh; echo mine > notes");
+    assert!(rig.attain(["report"]).exits(0).stdout.contains("+0"));
+    rig.attain(["undo"]).exits(0);
+    assert_eq!(
+        (rig.read("answer").unwrap(), rig.read("pid"), rig.read("notes").unwrap()),
+        ("41\n".into(), None, "mine\n".into())
+    );
+    assert!(rig.read("test.sh").unwrap().ends_with("mine\n"));
+}
+
+#[test]
+fn undo_takes_back_what_a_turns_background_task_did() {
+    let task = Say::tool(
+        "shell",
+        serde_json::json!({"command": "until [ -e ~/go ]; do sleep 0.01; done; rm answer", "background": "task"}),
+    );
+    let rig =
+        project(Script::new().agent([task, Say::text("Waiting."), Say::text("Gone.")]).judge([not_met()]).start());
+    let run = rig.start(["run", GOAL, "--max-turns", "2"]);
+    eventually("the wait", || run.stderr().contains("waiting for job 1").then_some(()));
+    rig.sh("touch ~/go");
+    run.wait().exits(3);
+    rig.attain(["undo", "-n", "2"]).exits(0);
+    assert_eq!(rig.read("answer").unwrap(), "41\n");
+}
+
+#[test]
+fn an_undo_that_is_taken_back_costs_no_turn_to_be_met_again() {
+    let rig = project(Script::new().agent([fix(), Say::text("Done.")]).judge([met()]).start());
+    rig.attain(["run", GOAL, "--check", "sh test.sh"]).exits(0);
+    rig.attain(["undo"]).exits(0);
+    assert!(!rig.attain(["report"]).exits(0).stdout.contains("`sh test.sh` passed"));
+    rig.attain(["undo", "--redo"]).exits(0);
+    assert_eq!(rig.attain(["resume", "--json"]).exits(0).last()["turns"], 1);
 }

@@ -24,6 +24,11 @@ impl Capture {
         Self { head: Vec::new(), tail: Vec::new(), dropped: 0, log }
     }
 
+    /// Dates the log to now. After a crash, that is the only record of when the command stopped changing files.
+    pub(super) fn stamp(&self) {
+        self.log.iter().for_each(Log::stamp);
+    }
+
     pub(super) fn read(&mut self, source: impl Read, count: u64) {
         let start = self.tail.len();
         self.tail.reserve(count as usize);

@@ -96,10 +96,12 @@ impl Kept {
             let [hung_up, printed] = signals::wait_for(files, timeout);
             let timed_out = timeout.is_some_and(|left| left.is_zero());
             if hung_up || timed_out {
+                self.capture.stamp();
                 tree::end(self.pid, || {
                     self.reap();
                     self.drain();
                 });
+                self.capture.stamp();
                 let exit = if timed_out { Some(Exit::TimedOut) } else { self.exit };
                 if let (Some(exit), false) = (exit, reported) {
                     self.report(exit, tether);

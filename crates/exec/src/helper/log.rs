@@ -26,6 +26,10 @@ impl Log {
         &self.path
     }
 
+    pub(super) fn stamp(&self) {
+        let _ = self.file.set_modified(std::time::SystemTime::now());
+    }
+
     pub(super) fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
         let count = bytes.len() as u64;
         if self.size + count > LIMIT {

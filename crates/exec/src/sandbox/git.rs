@@ -13,8 +13,12 @@ pub(super) fn folder_of(folder: &Path, homes: &[PathBuf]) -> Option<PathBuf> {
         return Some(dot_git);
     }
     let target = pointer(&dot_git, "gitdir: ")?;
-    if target.parent()?.ends_with("worktrees") && pointer(&target.join("gitdir"), "") == Some(dot_git) {
-        return Some(target.parent()?.parent()?.to_owned());
+    let repository = target.parent()?.parent()?;
+    let is_repository =
+        !target.starts_with(root) && repository.join("HEAD").is_file() && repository.join("objects").is_dir();
+    if is_repository && target.parent()?.ends_with("worktrees") && pointer(&target.join("gitdir"), "") == Some(dot_git)
+    {
+        return Some(repository.to_owned());
     }
     // A submodule's folder lies in that of the repository around it.
     let outer = folder_of(root.parent()?, homes)?;

@@ -133,6 +133,13 @@ fn command_can_fail(command: &Command) -> bool {
         (Kind::Simple(None), "") => {
             command.words.iter().flat_map(|word| &word.substitutions).any(|list| can_fail(list))
         }
+        // A tool's own version or help says nothing of the goal.
+        (Kind::Simple(None), "git" | "python" | "python3" | "pytest" | "node" | "npm" | "cargo" | "go" | "make")
+            if has(&["--version", "--help"])
+                && command.operands().all(|operand| ["test", "pytest", "unittest"].contains(&operand)) =>
+        {
+            false
+        }
         (Kind::Simple(None), "false") => true,
         (Kind::Simple(None), "exit" | "return") => is_failing_exit(command),
         (Kind::Simple(None), "wait") => command.operands().next().is_some(),

@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use attain_protocol::text::{bullets, fill, one_line};
-use attain_protocol::{Context, Decision, Event, Halt, JobKind, Prompt, Record, RunEnd, Source, Timestamp, ToolResult};
+use attain_protocol::{
+    Context, Decision, Event, Halt, JobKind, Prompt, Record, RunEnd, Source, Timestamp, ToolResult, Verdict,
+};
 
 use super::{Engine, Files, Run, RunningJob};
 use crate::clock::{after, between};
@@ -14,8 +16,7 @@ use crate::stall::Repetition;
 impl Engine {
     pub fn apply(&mut self, Record { event, seq, at }: &Record) {
         // A dead process was not active, however much later that is found.
-        let now =
-            if self.is_crashed() || *event == (Event::Halted { by: Halt::Crash }) { self.last_event } else { *at };
+        let now = if self.is_crashed() { self.last_event } else { *at };
         self.last_event = now;
         if let Some(goal) = &mut self.goal {
             goal.apply(event, *seq, now);
@@ -57,6 +58,11 @@ impl Engine {
             Event::RunEnded { end } => self.run_ended(end, now),
             Event::Checkpointed { tree, .. } => (self.last_tree, self.files) = (Some(tree.clone()), Files::Known),
             Event::Scanned(scan) => (self.last_tree, self.files) = (Some(scan.tree.clone()), Files::Known),
+            // What attain runs can change files too, and so can a service while the judge thinks.
+            Event::Checked { .. } | Event::Confirmed { .. } | Event::Audited { .. } if self.run.is_none() => {
+                self.rescan()
+            }
+            Event::Judged { judgement, .. } if judgement.verdict == Verdict::Met && self.run.is_none() => self.rescan(),
             Event::ScanFailed { .. } => self.files = Files::Unknown,
             Event::Undone { .. } | Event::Redone => {
                 (self.files, self.busy) = (Files::Unknown, true);
@@ -67,7 +73,10 @@ impl Engine {
                 self.last_request = reservation.request;
                 self.open_requests.push(reservation.clone());
             }
-            Event::Spent(spend) => self.open_requests.retain(|open| open.request != spend.request),
+            Event::Spent(spend) => {
+                self.open_requests.retain(|open| open.request != spend.request);
+                self.run.iter_mut().filter(|_| spend.usage.tokens() > 0).for_each(|run| run.repetition.saw_request());
+            }
             Event::Waiting(wait) => {
                 let until = after(now, Duration::try_from_secs_f64(wait.seconds).unwrap_or_default());
                 self.retry = Some((wait.cause.clone(), until));
@@ -88,6 +97,13 @@ impl Engine {
                 self.jobs.push(RunningJob { job: job.clone(), started: now, overdue: false });
             }
             Event::JobEnded { id, report, .. } => self.job_ended(*id, report.as_deref(), now),
+            Event::JobCutOff { id } => {
+                let title =
+                    self.jobs().find(|job| job.id == *id).map(|job| one_line(&job.title, 100)).unwrap_or_default();
+                let report =
+                    fill(include_str!("../../prompts/job_lost.md"), &[("id", &id.to_string()), ("title", &title)]);
+                self.job_ended(*id, Some(&report), now);
+            }
             Event::JobsOverdue => self.jobs_overdue(),
             Event::ApprovalAsked(request) => self.approvals.push(request.clone()),
             Event::ApprovalGiven { request, decision } => {
@@ -115,7 +131,7 @@ impl Engine {
     fn rest(&mut self) {
         if let Some(halt) = self.halt.take() {
             // What the user typed before Esc is what they want next.
-            self.held = halt != Halt::Pause || !self.queue.iter().any(|prompt| prompt.source == Source::User);
+            self.held = !(halt == Halt::Pause && self.policy.attended && self.queued_messages() > 0);
         }
         (self.busy, self.hooks_are_due, self.retry) = (false, false, None);
         self.forget_files();
@@ -163,7 +179,7 @@ impl Engine {
         }
         let goal = self.goal.as_mut().filter(|goal| goal.outcome().is_none() && job.kind != JobKind::Service);
         if let Some(goal) = goal {
-            goal.progress.saw_result(fingerprint::of_text(&job.title), between(started, now));
+            goal.progress.saw_result(fingerprint::of_text(report.unwrap_or_default()), between(started, now));
         }
     }
 

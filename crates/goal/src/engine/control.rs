@@ -83,6 +83,9 @@ impl Goal {
     pub(crate) fn exhausted(&self, stopped_as: &attain_protocol::GoalStatus) -> Option<Budget> {
         let is_unchanged =
             |&budget: &Budget| budget::only(stopped_as.budgets, budget) == budget::only(self.spec.budgets, budget);
-        stopped_as.exhausted.filter(is_unchanged)
+        // The answer to a question that was asked in the last turn needs another.
+        let needs_a_turn = stopped_as.outcome == Some(Outcome::Blocked)
+            && self.spec.budgets.turns.is_some_and(|limit| self.turns >= limit);
+        stopped_as.exhausted.filter(is_unchanged).or(needs_a_turn.then_some(Budget::Turns))
     }
 }

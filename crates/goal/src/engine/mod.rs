@@ -62,6 +62,8 @@ pub struct Engine {
 pub struct Policy {
     pub fold: bool,
     pub stop_hooks: bool,
+    /// Someone is at a screen, so the session lasts when there is nothing to do.
+    pub attended: bool,
 }
 
 #[derive(Clone, Debug)]

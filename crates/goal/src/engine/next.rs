@@ -3,14 +3,13 @@
 use std::time::Duration;
 
 use attain_protocol::text::{fill, one_line};
-use attain_protocol::{
-    Budget, Budgets, Context, Event, Halt, JobKind, Outcome, Prompt, RunEnd, Source, Timestamp, ToolStatus,
-};
+use attain_protocol::{Budget, Budgets, Context, Event, Halt, JobKind, Outcome, Prompt, RunEnd, Source, Timestamp};
 
 use super::{Engine, Files, RunningJob};
 use crate::budget::spent_in_full;
 use crate::clock::after;
 use crate::goal::{Goal, State, Stop};
+use crate::review::JUDGE_AT_LEAST_EVERY;
 use crate::stall::{Deliverable, STALL_TURNS};
 use crate::{Next, Task};
 
@@ -53,24 +52,24 @@ impl Engine {
         if let Some(task) = self.unfinished() {
             return Ok(Next::Do(task));
         }
-        if goal.failed_at_start.is_none() {
+        if goal.is_opening() {
             return Ok(Next::Do(Task::Check(goal.ticket)));
         }
-        if !self.queue.is_empty() && used_up.is_none() && !self.is_collecting_results(now) {
+        if self.user_is_waiting() && used_up.is_none() {
             return Ok(self.start_turn(goal));
         }
-        if let Some(time) = self.patience_ends() {
+        // The user may have said to stop, so their turn is evaluated whatever still runs.
+        if let Some(time) = self.patience_ends().filter(|_| !(goal.user_cut_in && goal.review.is_some())) {
             return Ok(if now < time { Next::Rest } else { Next::Record(Event::JobsOverdue) });
         }
         let is_stalled = |deliverable| goal.progress.idle_turns(deliverable) >= STALL_TURNS;
-        let may_stop = used_up.is_some() || is_stalled(Deliverable::Work);
         if let Some(review) = &goal.review {
             // New replies are progress only where the reply is what the user asked for.
             if is_stalled(Deliverable::Work) && !is_stalled(Deliverable::Reply) && goal.deliverable().is_none() {
                 return Ok(Next::Do(Task::Scope(goal.ticket)));
             }
-            let is_scheduled = goal.turns >= goal.spec.min_turns && goal.turns.is_multiple_of(goal.spec.every);
-            if is_scheduled || may_stop || goal.user_cut_in || goal.turns == 0 {
+            let may_stop = used_up.is_some() || is_stalled(Deliverable::Work) || goal.user_cut_in || goal.turns == 0;
+            if may_stop || goal.evaluation_is_due(!self.queue.is_empty()) {
                 return Ok(goal.evaluate(review));
             }
         }
@@ -78,17 +77,12 @@ impl Engine {
             return Err(shortfall.into());
         }
         if self.awaited_jobs().next().is_some() {
-            return Ok(Next::Rest);
+            return Ok(if self.queue.is_empty() { Next::Rest } else { self.start_turn(goal) });
         }
         if is_stalled(goal.deliverable().unwrap_or(Deliverable::Work)) {
             return Err(Stop::new(Outcome::Stalled, format!("{STALL_TURNS} turns in a row brought nothing new.")));
         }
         Ok(self.start_turn(goal))
-    }
-
-    /// The results of several jobs arrive in one turn. The user's messages wait for nothing.
-    fn is_collecting_results(&self, now: Timestamp) -> bool {
-        self.patience_ends().is_some_and(|time| now < time) && !self.user_is_waiting()
     }
 
     fn user_is_waiting(&self) -> bool {
@@ -134,7 +128,9 @@ impl Engine {
             return Next::Do(Task::StopHooks);
         }
         if self.busy {
-            return Next::Record(Event::Idle);
+            // With nobody there, the process ends once it is idle, and its jobs would end with it.
+            let awaits_jobs = !self.policy.attended && !self.held && self.awaited_jobs().next().is_some();
+            return if awaits_jobs { Next::Rest } else { Next::Record(Event::Idle) };
         }
         let due = self.loops.first_due(now).filter(|scheduled| scheduled.due <= now);
         due.map_or(Next::Rest, |scheduled| Next::Fire(scheduled.repeat.clone()))
@@ -142,14 +138,15 @@ impl Engine {
 
     /// Ends what still runs, so that the outcome counts all spend and shows the files as they were left.
     fn wind_down(&self) -> Option<Next> {
-        let is_closing = matches!(self.halt, Some(Halt::Close | Halt::Crash));
-        let must_end = |running: &&RunningJob| is_closing || running.job.kind == JobKind::Subagent;
+        let must_end = |running: &&RunningJob| match running.job.kind {
+            JobKind::Subagent => true,
+            JobKind::Task => matches!(self.halt, Some(Halt::Close | Halt::Crash | Halt::Replace | Halt::Clear)),
+            JobKind::Service => matches!(self.halt, Some(Halt::Close | Halt::Crash)),
+        };
         let event = if self.run.is_some() {
             Event::RunEnded { end: RunEnd::Interrupted }
-        } else if let Some(RunningJob { job, .. }) = self.jobs.iter().find(must_end) {
-            let values = [("id", &*job.id.to_string()), ("title", &*one_line(&job.title, 100))];
-            let report = Some(fill(include_str!("../../prompts/job_lost.md"), &values));
-            Event::JobEnded { id: job.id, status: ToolStatus::Failed, report }
+        } else if let Some(running) = self.jobs.iter().find(must_end) {
+            Event::JobCutOff { id: running.job.id }
         } else if let Some(reservation) = self.open_requests.first() {
             Event::Spent(spent_in_full(reservation))
         } else {
@@ -175,15 +172,28 @@ impl Engine {
         }
         let services = self.jobs.iter().filter(|running| running.job.kind == JobKind::Service);
         let services = services.map(|service| format!("Ends with the session: {}", one_line(&service.job.title, 100)));
+        let unread = self.queue.iter().filter(|prompt| prompt.source == Source::User);
+        let unread =
+            unread.map(|prompt| format!("The agent has not read your message yet: {}", one_line(&prompt.text, 100)));
         let mut status = goal.status(&self.session, now);
         status.proof = goal.evaluation.as_ref().filter(|_| outcome == Outcome::Met).and_then(|met| met.proof.clone());
-        status.notes = goal.notes.iter().flatten().cloned().chain(services).collect();
+        status.notes = goal.notes.iter().flatten().cloned().chain(services).chain(unread).collect();
         (status.outcome, status.reason, status.exhausted) = (Some(outcome), reason, budget);
         Next::Record(Event::GoalStopped(Box::new(status)))
     }
 }
 
 impl Goal {
+    /// The agent reads the results of its jobs first, but cannot put off the evaluation for ever by starting more.
+    fn evaluation_is_due(&self, has_unread_results: bool) -> bool {
+        let unevaluated = self.turns - self.evaluation.as_ref().map_or(0, |last| last.turn);
+        let is_scheduled = match has_unread_results {
+            true => unevaluated >= self.spec.every.max(JUDGE_AT_LEAST_EVERY),
+            false => self.turns.is_multiple_of(self.spec.every),
+        };
+        is_scheduled && self.turns >= self.spec.min_turns
+    }
+
     /// How far the goal got, for the reason of a stop.
     fn standing(&self) -> String {
         let evaluation = self.evaluation.as_ref().filter(|_| self.failed_checks().next().is_none());

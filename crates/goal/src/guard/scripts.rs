@@ -24,6 +24,7 @@ const CHECK_WORDS: &[&str] = &[
     "e2e",
 ];
 const FILLER_WORDS: &[&str] = &["run", "all", "unit", "integration", "goal", "output", "result", "results", "solution"];
+const BUILD_WORDS: &[&str] = &["build", "install", "setup", "deploy", "start", "run", "configure"];
 const PROGRAM_NAMES: &[&str] = &["main", "app", "index", "cli", "server", "program", "solution", "manage"];
 
 /// Their paths in the workspace, less what is plainly the program under test.
@@ -34,7 +35,7 @@ pub(super) fn run_by_checks(spec: &GoalSpec) -> Vec<String> {
     }
     let is_under_test = |path: &str| {
         let words = name_words(path);
-        let is_named = spec.text.contains(path.rsplit('/').next().unwrap_or(path));
+        let is_named = is_named(spec, path) && !is_to_pass(spec, path);
         !words.iter().any(|word| CHECK_WORDS.contains(&word.as_str()))
             && (is_named || words.iter().all(|word| PROGRAM_NAMES.contains(&word.as_str())))
     };
@@ -42,9 +43,29 @@ pub(super) fn run_by_checks(spec: &GoalSpec) -> Vec<String> {
     scripts
 }
 
-/// Whether its name leaves no doubt: `verify.py` only checks, but `check_prime.py` may be the work itself.
-pub(super) fn only_checks(path: &str) -> bool {
+fn is_named(spec: &GoalSpec, path: &str) -> bool {
+    spec.text.contains(path.rsplit('/').next().unwrap_or(path))
+}
+
+/// "Make grader.sh pass" names a check, not the work.
+fn is_to_pass(spec: &GoalSpec, path: &str) -> bool {
+    let after_name = spec.text.split(path.rsplit('/').next().unwrap_or(path)).skip(1);
+    after_name
+        .flat_map(|rest| rest.split_whitespace().take(3))
+        .any(|word| matches!(word.trim_end_matches([',', '.']), "pass" | "passes"))
+}
+
+/// Whether there is no doubt: `verify.py` and a shell script that the goal does not speak of only check, but
+/// `check_prime.py` may be the work itself.
+pub(super) fn only_checks(spec: &GoalSpec, path: &str) -> bool {
     let words = name_words(path);
+    if is_to_pass(spec, path)
+        || path.ends_with(".sh")
+            && !is_named(spec, path)
+            && !words.iter().any(|word| BUILD_WORDS.contains(&word.as_str()))
+    {
+        return true;
+    }
     let is_in_ci_folder = path.starts_with("ci/") || path.starts_with(".ci/");
     (is_in_ci_folder || words.iter().any(|word| CHECK_WORDS.contains(&word.as_str())))
         && words.iter().all(|word| CHECK_WORDS.contains(&word.as_str()) || FILLER_WORDS.contains(&word.as_str()))

@@ -42,8 +42,13 @@ pub(super) fn is_test(path: &str) -> bool {
     folders.split('/').any(is_test_folder)
         || is_code && is_test_name(stem, extension)
         || TEST_EXTENSIONS.contains(&extension)
-        || SETUP_FILES.contains(&name)
-        || SETUP_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+        || is_setup(path)
+}
+
+/// Even a new one of these changes how the existing tests run.
+pub(super) fn is_setup(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    SETUP_FILES.contains(&name) || SETUP_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
 }
 
 fn is_test_name(stem: &str, extension: &str) -> bool {

@@ -55,7 +55,7 @@ fn tests_are_known_by_their_names() {
         "jest.config.js",
     ] {
         assert_eq!(standing(&spec, path, ChangeKind::Removed), (false, true), "{path}");
-        assert_eq!(standing(&spec, path, ChangeKind::Added), (false, false), "{path}");
+        assert_eq!(standing(&spec, path, ChangeKind::Added), (false, test_files::is_setup(path)), "{path}");
     }
     for path in
         ["latest.py", "contest/a.py", "spec/api.md", "test.txt", "tests/README.md", "tests/run.log", "goal_spec.rs"]

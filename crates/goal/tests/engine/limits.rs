@@ -178,3 +178,29 @@ fn a_fresh_run_has_the_whole_goal_and_the_hand_over_note() {
         world.log.iter().all(|record| !matches!(record.event, Event::RunStarted { context: Context::History, .. }))
     );
 }
+
+#[test]
+fn time_counts_again_as_soon_as_anyone_works_during_a_wait_for_a_reset() {
+    let mut world = limited(Budgets { time_s: Some(60), ..Budgets::default() });
+    world.give(Event::Waiting(Wait { kind: WaitKind::UsageLimit, seconds: 3_600.0, cause: "Usage limit".into() }));
+    request(&mut world, 100, 10);
+    world.pass(60);
+    world.settle();
+    assert_eq!(world.status().exhausted, Some(Budget::Time));
+}
+
+#[test]
+fn a_question_in_the_last_turn_can_be_answered() {
+    let mut world = limited(Budgets { turns: Some(1), ..Budgets::default() });
+    world.judge = says(Verdict::Blocked, "Which one?", None);
+    world.reply("Which one?");
+    world.say("The first.");
+    assert_eq!((world.prompt(), world.status().budgets.turns), ("The first.".into(), Some(2)));
+}
+
+#[test]
+fn subagents_cannot_multiply_a_runs_requests_without_end() {
+    let mut world = limited(Budgets::default());
+    (0..1_000).for_each(|_| request(&mut world, 100, 10));
+    assert!(world.engine.is_spinning());
+}

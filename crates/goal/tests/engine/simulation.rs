@@ -107,7 +107,7 @@ impl Simulation {
 
     fn make_way(&mut self) {
         if self.world.engine.is_at_work() {
-            self.halt(Halt::Replace);
+            self.halt(if self.world.engine.under_way().is_some() { Halt::Replace } else { Halt::MakeWay });
         }
     }
 
@@ -375,7 +375,7 @@ impl Watch {
         let (Some(spec), Some(proof)) = (&self.spec, proof) else { return false };
         let level_holds = match proof.level {
             ProofLevel::Verified => !spec.checks.is_empty(),
-            ProofLevel::Confirmed => self.confirmed,
+            ProofLevel::Confirmed => self.confirmed || proof.commands == spec.checks,
             ProofLevel::Judged => self.judged_met,
             ProofLevel::Keyword => self.keyword,
         };

@@ -92,3 +92,40 @@ fn outside_a_goal_a_finished_job_brings_a_callback_turn() {
     end(&mut world, 1);
     assert_eq!(world.prompt(), "Result of job 1.");
 }
+
+#[test]
+fn starting_a_job_in_every_turn_puts_off_neither_the_judge_nor_a_stall() {
+    for (has_news, outcome, turns) in [(true, Outcome::Met, 5), (false, Outcome::Stalled, 5)] {
+        let mut world = World::pursuing(goal());
+        (world.judge, world.confirm_passes) = (met(), has_news);
+        while world.is_running() {
+            let id = world.engine.next_job_id();
+            start(&mut world, id, JobKind::Task);
+            world.files += u32::from(has_news);
+            world.reply("Waiting.");
+            end(&mut world, id);
+        }
+        assert_eq!((world.outcome(), world.status().turns), (Some(outcome), turns));
+    }
+}
+
+#[test]
+fn a_stop_in_plain_words_is_judged_while_a_job_runs() {
+    let mut world = World::pursuing(goal());
+    start(&mut world, 1, JobKind::Task);
+    world.reply("Waiting.");
+    world.say("stop now");
+    world.judge = says(Verdict::Blocked, "The user said to stop.", None);
+    world.reply("Stopped.");
+    end(&mut world, 1);
+    assert_eq!((world.outcome(), world.runs().len()), (Some(Outcome::Blocked), 2));
+}
+
+#[test]
+fn a_new_goal_does_not_wait_for_the_old_ones_job() {
+    let mut world = World::pursuing(goal());
+    start(&mut world, 1, JobKind::Task);
+    world.give(Event::Halted { by: Halt::Replace });
+    world.give(Event::GoalSet { spec: Box::new(goal()) });
+    assert!(world.is_running());
+}

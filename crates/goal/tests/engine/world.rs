@@ -70,7 +70,7 @@ pub(crate) fn spend(reservation: &Reservation, prompt: u64, output: u64) -> Even
 }
 
 fn engine() -> Engine {
-    Engine::new(SessionId("test".into()), Policy { fold: true, stop_hooks: true })
+    Engine::new(SessionId("test".into()), Policy { fold: true, stop_hooks: true, attended: true })
 }
 
 impl World {
@@ -148,7 +148,11 @@ impl World {
             Task::Survey => Event::Surveyed { commits: Vec::new(), notes: Vec::new() },
             Task::Check(ticket) => {
                 let checks = self.engine.goal().iter().flat_map(|goal| goal.spec.checks.clone()).collect::<Vec<_>>();
-                Event::Checked { ticket, results: checks.iter().map(|check| ran(check, self.checks_pass)).collect() }
+                Event::Checked {
+                    ticket,
+                    results: checks.iter().map(|check| ran(check, self.checks_pass)).collect(),
+                    byproducts: Vec::new(),
+                }
             }
             Task::Judge { ticket, .. } => match self.judge.clone() {
                 Ok(judgement) => Event::Judged { ticket, judgement },
@@ -231,7 +235,9 @@ impl World {
         self.engine = engine();
         self.log.iter().for_each(|record| self.engine.apply(record));
         if self.engine.has_anything_running(self.now) {
+            let found = std::mem::replace(&mut self.now, self.log.last().unwrap().at);
             self.put(Event::Halted { by: Halt::Crash });
+            self.now = found;
         }
         while self.engine.is_halting() {
             let Next::Record(event) = self.next() else { panic!("recovery must start nothing: {:?}", self.next()) };

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 const SECRET_ENDINGS: &[&str] =
     &["KEY", "KEYS", "TOKEN", "SECRET", "SECRETS", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "CREDENTIALS"];
 const SECRET_WORDS: &[&str] =
-    &["PASS", "PW", "PAT", "PIN", "AUTH", "AUTHORIZATION", "COOKIE", "DSN", "SALT", "WEBHOOK"];
+    &["PASS", "PW", "PAT", "PIN", "AUTH", "AUTHORIZATION", "COOKIE", "DSN", "SALT", "SK", "WEBHOOK"];
 /// A name that ends in one of these holds a setting, even if the setting is about a secret.
 const SETTINGS: &[&str] = &[
     "DIR", "ENV", "FILE", "HOST", "LANG", "LEVEL", "LOCALE", "METHOD", "MODE", "MODEL", "NAME", "PATH", "PORT",
@@ -61,7 +61,8 @@ fn in_variable(name: &str, value: &str, is_from_file: bool) -> Vec<String> {
 
     let mut secrets: Vec<String> =
         url_password(value).filter(|password| stands_out(password)).map(Into::into).into_iter().collect();
-    if is_switch || is_path(value) {
+    let is_password = words.iter().any(|word| word.starts_with("PASS")) && !is_setting;
+    if is_switch || is_path(value) && !is_password {
         return secrets;
     }
     if is_named_secret && !stands_out(value) {

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 /// Each pattern's one group is the secret. All are ASCII, which compiles far faster.
-const PATTERNS: [(&str, Filter); 6] = [
+const PATTERNS: [(&str, Filter); 7] = [
     (
         r"(?:\b|\\[nrt]) (
             (?:gh[pousr]_|github_pat_|gl(?:pat|ptt|rt|dt)-|hf_|gsk_|r8_|dop_v1_|shp(?:at|ss|ca)_|lin_api_|whsec_|pypi-AgE|ya29\.|hvs\.)[\w-]{20,}
@@ -29,6 +29,11 @@ const PATTERNS: [(&str, Filter); 6] = [
         r"(?i: (?:api|access|secret|private|account)[_-]?key | secret | token | passw(?:or)?d ) [\x22'\\]*\x20*[:=]\x20*[\x22'\\]* ([\w+/=-]{16,})",
         is_mixed,
     ),
+    // A line of a `.env` file that is gone by now.
+    (
+        r"(?m: ^ | \\n ) (?:export\x20)? [A-Z_]*(?:PASS|PASSWORD|SECRET|TOKEN|_KEY) = [\x22']? ([!\#%-&(-\[\]-~]{8,})",
+        any,
+    ),
     // A block whose start or end was cut away is still a key.
     (
         r"( -----BEGIN[A-Z\x20]*PRIVATE\x20KEY[A-Z\x20]*----- (?: (?:-{0,4}[^-])* -{5,6}END[A-Z\x20]*----- | (?:[^A-Za-z+/]* [\w+/=\\]{16,})* )
@@ -40,7 +45,7 @@ const PATTERNS: [(&str, Filter); 6] = [
 /// Whether a match is a secret.
 type Filter = fn(&str) -> bool;
 
-static SHAPES: LazyLock<[(Regex, Filter); 6]> = LazyLock::new(|| {
+static SHAPES: LazyLock<[(Regex, Filter); 7]> = LazyLock::new(|| {
     PATTERNS.map(|(pattern, filter)| (Regex::new(&format!("(?x-u){pattern}")).expect("the pattern is valid"), filter))
 });
 

@@ -48,9 +48,9 @@ fn a_cut_off_conflicting_or_reasonless_answer_is_an_error() {
 }
 
 #[test]
-fn met_with_something_open_is_not_met() {
+fn open_subgoals_are_read_as_numbers_and_anything_else_open_is_not_met() {
     let read = |open| judgement(&format!(r#"{{"reason": "x", "verdict": "met", "open": {open}}}"#)).unwrap();
-    assert_eq!((read(r#"[3, "2", 3]"#).verdict, read(r#"[3, "2", 3]"#).open), (Verdict::NotMet, vec![2, 3]));
+    assert_eq!(read(r#"[3, "2", 3, 0]"#).open, [2, 3]);
     assert_eq!(read(r#"["the docs"]"#).verdict, Verdict::NotMet);
 }
 

@@ -5,7 +5,7 @@ use attain_protocol::quantity::show_seconds;
 use attain_protocol::text::one_line;
 use attain_protocol::{
     AgentChoice, Answer, Approval, BudgetFlags, Decision, Errand, Event, Format, Halt, Input, Loop, MAX_INPUT_BYTES,
-    Prompt, Source, Timestamp,
+    Outcome, Prompt, Source, Timestamp,
 };
 
 use super::Driver;
@@ -70,6 +70,12 @@ impl Driver {
         if self.journal.state().engine.is_answer(&prompt) {
             return self.resume(&BudgetFlags::default(), Some(prompt)).await;
         }
+        if let Some(outcome) = self.unattended_stop() {
+            let fix = format!("Use `attain resume {} --message …`, or send `/goal clear` first.", self.journal.id());
+            return Err(Error::Refused(format!(
+                "The goal is {outcome}, so this message would run outside its budgets. {fix}"
+            )));
+        }
         self.workshop.prepare(None).await?;
         if self.journal.state().engine.queued_messages() >= MAX_QUEUED {
             return Err(Error::Refused(format!(
@@ -79,8 +85,15 @@ impl Driver {
         self.begin([Event::Queued(prompt)])
     }
 
+    /// A script that sends a message cannot see that the goal has stopped.
+    fn unattended_stop(&self) -> Option<Outcome> {
+        let engine = &self.journal.state().engine;
+        engine.open_goal().ok().filter(|_| !engine.policy.attended)?.outcome()
+    }
+
     /// Appends events that set work going.
-    pub(super) fn begin(&self, events: impl IntoIterator<Item = Event>) -> Result<Answer, Error> {
+    pub(super) fn begin(&mut self, events: impl IntoIterator<Item = Event>) -> Result<Answer, Error> {
+        self.earlier = None;
         let mut state = self.journal.state();
         let after = state.seq;
         self.journal.append_to(&mut state, events)?;
@@ -159,6 +172,9 @@ impl Driver {
         let (mut state, now) = (self.journal.state(), Timestamp::now());
         let live: Vec<_> = state.engine.loops().live(now).cloned().collect();
         match command {
+            LoopCommand::Set { .. } if !state.engine.policy.attended => Err(Error::Refused(
+                "A loop needs a session that stays open. Open it with `attain SESSION` first.".into(),
+            )),
             LoopCommand::Set { .. } if live.len() >= MAX_LOOPS => {
                 Err(Error::Refused(format!("{MAX_LOOPS} loops are set already. `/loop clear` drops them.")))
             }

@@ -66,7 +66,11 @@ impl Driver {
         let replaced = self.open_spec().ok().map(|old| {
             format!("This replaces the goal \"{}\". With it went:\n{}", one_line(&old.text, 100), old.terms())
         });
-        self.make_way().await?;
+        if replaced.is_some() {
+            self.halt(Halt::Replace).await?
+        } else {
+            self.make_way().await?
+        }
         let notices = replaced.into_iter().chain(notices).map(|text| Event::Notice { text });
         self.begin(std::iter::once(Event::GoalSet { spec: Box::new(spec) }).chain(notices))
     }
@@ -74,19 +78,17 @@ impl Driver {
     pub(super) async fn resume(&mut self, budgets: &BudgetFlags, message: Option<Prompt>) -> Result<Answer, Error> {
         let resumption = self.journal.state().engine.resumption(budgets, Timestamp::now())?;
         self.workshop.reload_goal_config()?;
-        self.workshop.prepare(Some(&GoalSpec { budgets: resumption.budgets, ..self.open_spec()? })).await?;
+        let notices =
+            self.workshop.prepare(Some(&GoalSpec { budgets: resumption.budgets, ..self.open_spec()? })).await?;
         self.make_way().await?;
-        let events = [
-            message.map(Event::Queued),
-            Some(Event::GoalResumed { budgets: resumption.budgets }),
-            resumption.notice.map(|text| Event::Notice { text }),
-        ];
-        self.begin(events.into_iter().flatten())
+        let resumed =
+            message.map(Event::Queued).into_iter().chain([Event::GoalResumed { budgets: resumption.budgets }]);
+        self.begin(resumed.chain(resumption.notice.into_iter().chain(notices).map(|text| Event::Notice { text })))
     }
 
     async fn make_way(&mut self) -> Result<(), Error> {
         let is_at_work = self.journal.state().engine.is_at_work();
-        if is_at_work { self.halt(Halt::Replace).await } else { Ok(()) }
+        if is_at_work { self.halt(Halt::MakeWay).await } else { Ok(()) }
     }
 
     fn edit(&self, spec: GoalSpec, done: &str) -> Result<Answer, Error> {

@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock, Weak};
 use std::time::{Duration, Instant};
 
 use attain_goal::{Next, Task};
-use attain_protocol::{Answer, Event, Halt, Input, SessionId, Source, Timestamp, Update};
+use attain_protocol::{Answer, Event, Halt, Input, SessionId, Settings, Source, Timestamp, Update};
 use tokio::sync::{broadcast, mpsc, oneshot};
 use tokio::task::{JoinError, JoinHandle, JoinSet};
 
@@ -36,13 +36,15 @@ enum Request {
 }
 
 impl Handle {
-    pub(crate) fn spawn(workshop: Workshop) -> Self {
+    /// `earlier` are the settings before flags changed them. They come back if no work starts.
+    pub(crate) fn spawn(workshop: Workshop, earlier: Option<Settings>) -> Self {
         let (requests, mut inbox) = mpsc::unbounded_channel();
         let journal = workshop.journal.clone();
         let handle =
             Self { id: journal.id().clone(), journal: Arc::downgrade(&journal), requests, failure: Arc::default() };
         let failure = handle.failure.clone();
-        let mut driver = Driver { journal, workshop: Arc::new(workshop), flight: None, announcements: JoinSet::new() };
+        let mut driver =
+            Driver { journal, workshop: Arc::new(workshop), flight: None, earlier, announcements: JoinSet::new() };
         tokio::spawn(async move {
             if let Err(error) = driver.serve(&mut inbox).await {
                 failure.set(error.to_string()).ok();
@@ -93,6 +95,7 @@ struct Driver {
     workshop: Arc<Workshop>,
     /// The task being carried out. Its result is the event that ends it.
     flight: Option<(Task, JoinHandle<Event>)>,
+    earlier: Option<Settings>,
     /// `onGoalStop` commands.
     announcements: JoinSet<()>,
 }
@@ -162,7 +165,7 @@ impl Driver {
                 (Next::Do(task), None) => {
                     self.flight = Some((task.clone(), tokio::spawn(self.workshop.clone().perform(task))))
                 }
-                (Next::Record(Event::JobEnded { id, .. }), None) => self.workshop.jobs.abort(id).await,
+                (Next::Record(Event::JobCutOff { id }), None) => self.workshop.jobs.abort(id).await,
                 (Next::Record(Event::GoalStopped(status)), None) => {
                     while self.announcements.try_join_next().is_some() {}
                     self.announcements.spawn(self.workshop.clone().announce(*status));
@@ -201,6 +204,7 @@ impl Driver {
     }
 
     async fn close(&mut self) -> Result<(), Error> {
+        self.earlier.take().map(|settings| self.journal.append(Event::SettingsChanged { settings })).transpose()?;
         if self.journal.state().engine.has_anything_running(Timestamp::now()) {
             self.halt(Halt::Close).await
         } else {

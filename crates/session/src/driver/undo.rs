@@ -45,18 +45,26 @@ impl Driver {
         let undone = runs.split_off(runs.len().saturating_sub(turns as usize));
         let earliest = undone.first().cloned().ok_or_else(|| Error::Refused("There is no turn to undo.".into()))?;
         let rules = self.journal.state().engine.last_tree().cloned();
-        let rules = rules
-            .ok_or_else(|| Error::Refused("No snapshot was taken of this folder, so nothing can be undone.".into()))?;
+        let rules = rules.ok_or_else(|| {
+            Error::Refused(
+                "This session has no snapshot, so it has nothing to undo. `attain sessions` lists others.".into(),
+            )
+        })?;
         let before = self.snapshot(&rules).await?;
         let mut reverted = Vec::new();
-        for (start, end) in undone.into_iter().rev().filter_map(|run| run.trees) {
-            reverted.push(self.workshop.with_snapshots(move |snapshots| snapshots.revert(&end, &start)).await?);
+        for Run { trees, crash, .. } in undone.into_iter().rev() {
+            let (Some((start, end)), until_ns) = (trees, crash.map_or(i64::MAX, |death| death.as_nanosecond() as i64))
+            else {
+                continue;
+            };
+            reverted.push(
+                self.workshop.with_snapshots(move |snapshots| snapshots.revert_until(&end, &start, until_ns)).await?,
+            );
         }
         let after = self.snapshot(&rules).await?;
         self.journal.append(Event::Undone { from: earliest.started, before, after })?;
         self.wind_down(|engine| engine.under_way().is_some()).await?;
-        let stays =
-            "Commits, and effects outside the workspace, stay. `/redo` or `attain undo --redo` takes this back.";
+        let stays = "Commits, and effects outside the workspace, stay, and so do changes to ignored files. `/redo` or `attain undo --redo` takes this back.";
         let body = paragraphs([&*account(reverted), stays]);
         Ok((panel(&format!("Undid {}", show_count(turns, "turn")), body)?, earliest))
     }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use attain_agent::Host;
 use attain_exec::Command;
-use attain_protocol::{CommandResult, Decision, Exit};
+use attain_protocol::{CommandResult, Decision, Evaluator, Exit, GoalSpec};
 
 use crate::host::SessionHost;
 use crate::workshop::Workshop;
@@ -13,8 +13,17 @@ use crate::workshop::Workshop;
 const CANNOT_RUN: Exit = Exit::Code(126);
 
 impl Workshop {
+    /// The first run also finds which files the checks write, where one of those could be taken for protected.
+    pub(super) async fn check(&self) -> (Vec<CommandResult>, Vec<String>) {
+        let protects = |spec: &GoalSpec| !spec.protect.is_empty() || spec.evaluator != Evaluator::Llm;
+        match self.of_goal(|goal| goal.is_opening() && protects(&goal.spec)) {
+            true => self.with_byproducts(self.run_checks()).await,
+            false => (self.run_checks().await, Vec::new()),
+        }
+    }
+
     /// One after the other, since checks often share a build folder or a port.
-    pub(super) async fn check(&self) -> Vec<CommandResult> {
+    async fn run_checks(&self) -> Vec<CommandResult> {
         let mut results = Vec::new();
         for check in self.of_goal(|goal| goal.spec.checks.clone()) {
             results.push(self.observe(check.clone(), &check).await);

@@ -1,19 +1,59 @@
 //! Looks at what has changed in the workspace.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use attain_exec::Command;
-use attain_goal::guard;
+use attain_goal::{Goal, guard};
 use attain_protocol::quantity::show_count;
 use attain_protocol::text::{bullets, one_line};
-use attain_protocol::{Commit, Event, Exit, RunEnd, Scan};
-use attain_snapshot::{Rules, SnapshotError};
+use attain_protocol::{ChangeKind, Commit, Event, Exit, GoalSpec, RunEnd, Scan, TreeId};
+use attain_snapshot::{Rules, Scanned, SnapshotError, Snapshots};
 
 use super::secrets;
+use crate::Error;
 use crate::workshop::Workshop;
 
+const MAX_BYPRODUCTS: usize = 10_000;
+const MAX_AUDIT_PATCH_BYTES: usize = 16 << 20;
 const MAX_COMMITS: usize = 50;
 const GIT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// What a scan is held against.
+struct Guarded {
+    spec: GoalSpec,
+    baseline: TreeId,
+    byproducts: Vec<String>,
+    amendments: Vec<(TreeId, TreeId)>,
+    resumed_from: Option<TreeId>,
+}
+
+impl Guarded {
+    fn of(goal: &Goal) -> Option<Self> {
+        Some(Self {
+            spec: goal.spec.clone(),
+            baseline: goal.baseline.clone()?.tree,
+            byproducts: goal.byproducts.clone(),
+            amendments: goal.amendments.clone(),
+            resumed_from: goal.resumed_from.clone(),
+        })
+    }
+
+    /// What the checks write, and what is still as the user left it, is not the agent's doing.
+    fn hold_against(self, snapshots: &Snapshots, tree: TreeId) -> Result<Scan, SnapshotError> {
+        let paths = |from, to| {
+            Ok::<HashSet<_>, SnapshotError>(snapshots.changes(from, to)?.into_iter().map(|it| it.path).collect())
+        };
+        let mut excused: HashSet<String> = self.byproducts.into_iter().collect();
+        let latest = self.resumed_from.as_ref().map(|stopped| (stopped, &tree));
+        for (stopped, resumed) in self.amendments.iter().map(|(stopped, resumed)| (stopped, resumed)).chain(latest) {
+            excused.extend(&paths(stopped, resumed)? - &paths(resumed, &tree)?);
+        }
+        let mut changes = snapshots.changes(&self.baseline, &tree)?;
+        changes.retain(|change| !excused.contains(&change.path));
+        Ok(guard::scan(&self.spec, tree.clone(), &changes))
+    }
+}
 
 impl Workshop {
     /// A goal cannot go on without its snapshots. A conversation can, with nothing to undo.
@@ -32,7 +72,7 @@ impl Workshop {
             (snapshots.scan(rules, &protect), secrets::env_files(&folder))
         });
         let (scanned, env_files) = scan.await;
-        self.env_files.lock().extend(env_files);
+        self.remember_secrets(env_files);
         let event = match scanned {
             Ok(scanned) => Event::Checkpointed { tree: scanned.tree, head: scanned.head },
             Err(error) if baseline.is_some() => return Err(RunEnd::Failed(format!("Cannot take a snapshot: {error}"))),
@@ -42,25 +82,35 @@ impl Workshop {
     }
 
     pub(super) async fn scan(&self) -> Result<Scan, SnapshotError> {
-        let (goal, last_tree) = {
+        let (guarded, last_tree) = {
             let engine = &self.journal.state().engine;
-            let goal = engine.under_way().and_then(|goal| Some((goal.spec.clone(), goal.baseline.clone()?.tree)));
-            (goal, engine.last_tree().cloned())
+            (engine.under_way().and_then(Guarded::of), engine.last_tree().cloned())
         };
         let protect = self.protected_patterns();
         let scan = self.with_snapshots(move |snapshots| {
-            let rules_of = goal.as_ref().map(|(_, baseline)| baseline).or(last_tree.as_ref());
-            let scanned = snapshots.scan(rules_of.map_or(Rules::Current, Rules::Of), &protect)?;
-            let tree = scanned.tree;
-            let scan = match &goal {
-                Some((spec, baseline)) => guard::scan(spec, tree.clone(), &snapshots.changes(baseline, &tree)?),
+            let rules_of = guarded.as_ref().map(|guarded| &guarded.baseline).or(last_tree.as_ref());
+            let Scanned { tree, head } = snapshots.scan(rules_of.map_or(Rules::Current, Rules::Of), &protect)?;
+            let scan = match guarded {
+                Some(guarded) => guarded.hold_against(snapshots, tree)?,
                 None => Scan { tree, changed: 0, protected: Vec::new(), altered_tests: Vec::new() },
             };
-            Ok((scan, scanned.head))
+            Ok::<_, SnapshotError>((scan, head))
         });
-        let (scan, head) = scan.await.map_err(|error: SnapshotError| error)?;
+        let (scan, head) = scan.await?;
         *self.head.lock() = head;
         Ok(scan)
+    }
+
+    /// Does `work`, and names the files that changed meanwhile.
+    pub(super) async fn with_byproducts<T>(&self, work: impl Future<Output = T>) -> (T, Vec<String>) {
+        let scan = async || {
+            let protect = self.protected_patterns();
+            self.with_snapshots(move |snapshots| snapshots.scan(Rules::Current, &protect)).await.ok()
+        };
+        let (before, result) = (scan().await, work.await);
+        let Some((before, after)) = before.zip(scan().await) else { return (result, Vec::new()) };
+        let changes = self.with_snapshots(move |snapshots| snapshots.changes(&before.tree, &after.tree)).await;
+        (result, changes.unwrap_or_default().into_iter().take(MAX_BYPRODUCTS).map(|change| change.path).collect())
     }
 
     pub(crate) fn protected_patterns(&self) -> Vec<String> {
@@ -73,10 +123,12 @@ impl Workshop {
         };
         let commits = self.commits_since(baseline.head).await;
         let found = self.with_snapshots(move |snapshots| {
-            Ok::<_, SnapshotError>((
-                snapshots.git_setup_changes(&baseline.tree, &scan.tree)?,
-                snapshots.left_out(&scan.tree)?,
-            ))
+            let changes = snapshots.changes(&baseline.tree, &scan.tree)?;
+            let lost: Vec<String> =
+                changes.iter().filter(|it| it.kind != ChangeKind::Added).map(|it| format!("{} (", it.path)).collect();
+            let mut left_out = if lost.is_empty() { Vec::new() } else { snapshots.left_out(&baseline.tree)? };
+            left_out.retain(|entry| lost.iter().any(|path| entry.starts_with(path)));
+            Ok::<_, SnapshotError>((snapshots.git_setup_changes(&baseline.tree, &scan.tree)?, left_out))
         });
         let notes = match found.await {
             Ok((git_setup, left_out)) => vec![
@@ -114,15 +166,27 @@ impl Workshop {
     pub(crate) async fn undo_audit(&self) {
         let Some(judged) = self.of_goal(|goal| goal.scan.clone()).map(|scan| scan.tree) else { return };
         let protect = self.protected_patterns();
+        // The user's own edits of that time cannot be told apart, so all of it is kept as a patch.
+        let patch = self.own_folder.join(format!("audit-{}.patch", self.journal.state().seq));
+        let saved_as = patch.clone();
         let reverted = self.with_snapshots(move |snapshots| {
-            snapshots.revert(&snapshots.scan(Rules::Of(&judged), &protect)?.tree, &judged)
+            let audited = snapshots.scan(Rules::Of(&judged), &protect)?.tree;
+            if audited != judged {
+                let diff = snapshots.diff(&judged, &audited, None, MAX_AUDIT_PATCH_BYTES)?;
+                std::fs::write(&patch, diff).map_err(|cause| Error::Folder { path: patch, cause })?;
+            }
+            Ok::<_, Error>(snapshots.revert(&audited, &judged)?)
         });
         match reverted.await {
             Ok(reverted) if reverted.restored.is_empty() && reverted.kept.is_empty() => {}
             Ok(reverted) => {
                 let paths = reverted.restored.into_iter().map(|change| change.path);
                 let kept = reverted.kept.into_iter().map(|why| format!("but not {why}"));
-                self.journal.notice(bullets("Put back what changed during the audit:", paths.chain(kept)));
+                let heading = format!(
+                    "Put back what changed during the audit. If some was yours, it is in {}:",
+                    saved_as.display()
+                );
+                self.journal.notice(bullets(&heading, paths.chain(kept)));
             }
             Err(error) => self.journal.notice(format!("What changed during the audit could not be put back: {error}")),
         }

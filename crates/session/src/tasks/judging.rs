@@ -86,11 +86,8 @@ impl Workshop {
             Some(model) => Voice::Model { model, max_output, extra: config.evaluator_extra },
             None => Voice::Agent(self.agent(Purpose::Judge).await?),
         };
-        let folder = self.bench.folder.clone();
-        let found = blocking(move || secrets::env_files(&folder)).await;
-        let mut env_files = self.env_files.lock();
-        env_files.extend(found);
-        let redactor = secrets::redactor(&self.env, &env_files.iter().cloned().collect::<Vec<_>>());
+        let (env, folder, own_folder) = (self.env.clone(), self.bench.folder.clone(), self.own_folder.clone());
+        let redactor = blocking(move || secrets::redactor(&env, &folder, Some(&own_folder))).await;
         Ok(Standalone { voice, host: SessionHost::new(&self.journal), redactor })
     }
 

@@ -26,7 +26,10 @@ impl Workshop {
                 self.scan().await.map_or_else(|error| Event::ScanFailed { cause: error.to_string() }, Event::Scanned)
             }
             Task::Survey => self.survey().await,
-            Task::Check(ticket) => Event::Checked { ticket, results: self.check().await },
+            Task::Check(ticket) => {
+                let (results, byproducts) = self.check().await;
+                Event::Checked { ticket, results, byproducts }
+            }
             Task::Confirm { ticket, command, script } => {
                 Event::Confirmed { ticket, result: self.confirm(command, &script).await }
             }

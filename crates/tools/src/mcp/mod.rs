@@ -54,7 +54,7 @@ impl Mcp {
     pub async fn specs(&self) -> (Vec<ToolSpec>, Vec<String>) {
         let (mut specs, mut problems) = (Vec::new(), Vec::new());
         for server in self.servers.iter() {
-            let late = || format!("not ready after {}s; its tools join the next conversation", LISTING_WAIT.as_secs());
+            let late = || format!("not ready after {}s; its tools join a later turn", LISTING_WAIT.as_secs());
             match timeout_at(self.listed_by, server.specs()).await.unwrap_or_else(|_| Err(late())) {
                 Ok(listed) => specs.extend(listed),
                 Err(problem) => problems.push(server.about(&problem)),

@@ -52,7 +52,7 @@ async fn a_failed_edit_says_why_and_changes_nothing() {
     let edit = |path, old| desk.failed("edit", json!({"path": path, "old": old, "new": "x"}));
     assert!(edit("f", "a").await.contains("not unique (lines 1, 2)"));
     assert!(edit("f", "z").await.contains("not found"));
-    assert_eq!(edit("g", "a").await, "Cannot edit g: No such file or directory");
+    assert_eq!(edit("g", "a").await, "Cannot edit g: No such file or directory\nTo create it, call write.");
     std::fs::set_permissions(&path, Permissions::from_mode(0o444)).unwrap();
     assert_eq!(edit("f", "b").await, "Cannot edit f: Permission denied");
     assert_eq!(desk.content("f"), "a\na\nb\n");
