@@ -2,7 +2,7 @@
 
 import { Refusal, follow, post, request, signIn } from "./client.js";
 import { enhance, fill } from "./composer.js";
-import { describe, element, entitle, panel, parse, patch, scrollToEnd, toast } from "./view.js";
+import { describe, element, entitle, panel, parse, patch, scrollToEnd, stickToEnd, toast } from "./view.js";
 
 /** @typedef {{type: "panel" | "toast" | "turn" | "offer", title: string, text: string, html: string}} Answer */
 /** @typedef {(form: HTMLFormElement, fields: Record<string, string>, button: string) => Promise<void>} Submit */
@@ -87,7 +87,7 @@ async function createSession(folder, trust = false) {
 async function send(id, input) {
   /** @type {Answer} */
   const answer = await (await post(`/ui/sessions/${id}/input`, input)).json();
-  toast(answer.type === "toast" ? parse(answer.html) : "");
+  toast(answer.type === "panel" ? "" : parse(answer.html));
   if (answer.type === "panel") panel(answer.title, parse(answer.html));
   if (answer.type === "offer") fill(textBox(), answer.text);
   if (answer.type === "turn") scrollToEnd();
@@ -125,7 +125,7 @@ async function load() {
   const contents = await request(`/ui${path === "/" ? "" : path}${location.search}`);
   element("page").replaceChildren(parse(await contents.text()));
   entitle();
-  scrollToEnd();
+  stickToEnd();
   if (textBox()) enhance(textBox(), document.getElementById("completions"));
   if (matchMedia("(pointer: fine)").matches) textBox()?.focus();
   const settings = document.forms.namedItem("settings");

@@ -62,6 +62,18 @@ export function scrollToEnd() {
   scroller?.scrollTo(0, scroller.scrollHeight);
 }
 
+/** Opens at the latest message, and stays there when the room changes, as it does for a phone's keyboard. */
+export function stickToEnd() {
+  const scroller = document.getElementById("scroller");
+  if (!scroller) return;
+  let height = scroller.clientHeight;
+  scrollToEnd();
+  new ResizeObserver(() => {
+    if (scroller.scrollHeight - scroller.scrollTop - height < NEAR_END) scrollToEnd();
+    height = scroller.clientHeight;
+  }).observe(scroller);
+}
+
 /** The tab shows the goal's state, too. */
 export function entitle() {
   const parts = ["#badge b", "h1"].map((selector) => document.querySelector(selector)?.textContent);

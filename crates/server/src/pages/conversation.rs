@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use attain_protocol::text::plain;
-use attain_protocol::{Answer, Format, Input, Seq, SessionId, SessionSummary, Timestamp, Update};
+use attain_protocol::{Answer, Event, Format, Input, Seq, SessionId, SessionSummary, Timestamp, Update};
 use attain_session::Error;
 use axum::Json;
 use axum::extract::{Path, Query, State};
@@ -180,7 +180,12 @@ pub(super) async fn input(
             Answer::Panel { body, format: Format::Diff, .. } => (diff::unified(body)),
             Answer::Panel { body, format: Format::Plain, .. } => p.lines { (plain(body)) },
             Answer::Toast { text } => (sentence(text)),
-            Answer::Turn { .. } | Answer::Offer { .. } => {}
+            Answer::Turn { after } => @for record in app.attain.records(&id, *after, 1)? {
+                @if let (Event::GoalResumed { .. }, Some(line)) = (&record.event, record.event.headline()) {
+                    (line.text)
+                }
+            },
+            Answer::Offer { .. } => {}
         }
     };
     Ok(Json(Shown { answer, html: html.into_string() }))

@@ -42,7 +42,7 @@ pub(super) async fn page(State(app): State<App>, Query(selection): Query<Selecti
             form #start .card {
                 label for="outcome" { h2 { "What should hold when the work is done?" } }
                 textarea #outcome name="text" rows="2" required
-                    placeholder="all tests pass --check \"cargo test\" --max-cost 5" {}
+                    placeholder="all tests pass --check \"cargo test\"" {}
                 div.row {
                     label.inline { span.muted { "Folder" }
                         input name="folder" value=(widgets::folder(&app, &app.folder)) spellcheck="false"

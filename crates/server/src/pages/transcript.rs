@@ -2,7 +2,9 @@
 
 use attain_protocol::quantity::show_seconds;
 use attain_protocol::text::{one_line, plain};
-use attain_protocol::{Delta, Event, Headline, Input, Prompt, Record, Source, Tone, ToolCall, ToolResult, ToolStatus};
+use attain_protocol::{
+    Delta, Event, Headline, Input, Outcome, Prompt, Record, Source, Tone, ToolCall, ToolResult, ToolStatus,
+};
 use attain_session::Error;
 use maud::{Markup, html};
 
@@ -62,6 +64,9 @@ impl Transcript {
                 Event::ToolEnded(result) => (tool(&call.unwrap_or_default(), Some(result))),
                 Event::Checked { results, .. } => @for result in results { (command_result(result)) },
                 Event::Confirmed { result, .. } => (command_result(result)),
+                // The user's own commands are answered in a toast, and show in the header.
+                Event::GoalEdited { .. } | Event::GoalResumed { .. } => {}
+                Event::GoalStopped(goal) if matches!(goal.outcome, Some(Outcome::Paused | Outcome::Cleared)) => {}
                 _ => @if let Some(Headline { tone: shade, text, detail }) = event.headline() {
                     div.note.(tone(shade)).boxed[!detail.is_empty()] {
                         span.mark { (shade.mark()) }

@@ -144,7 +144,7 @@ fn tiles(Split { all, agent, judge }: &Split, unit: Unit) -> Markup {
             (tile("In all", &unit.show_sum(all), &format!("{} in, {} out", show_tokens(all.prompt), show_tokens(all.output))))
             (tile("Agent", &unit.show_sum(agent), &share(agent)))
             (tile("Judge", &unit.show_sum(judge), &share(judge)))
-            (tile("Saved by the cache", &show_dollars(all.saved), &cached))
+            (tile("Cache savings", &show_dollars(all.saved), &cached))
         }
     }
 }

@@ -60,10 +60,12 @@ const scenarios = {
     await look(page, "panel");
     await press(page, "Close");
     await press(page, "Resume");
+    await see(page, "#toast", "Goal resumed");
     await see(page, "#badge", "met 2/8 turns");
     await see(page, "#messages", "Goal met");
     const messages = await page.innerText("#messages");
-    assert.doesNotMatch(messages, /\/subgoal|\/goal (status|pause|resume)|Added subgoal/);
+    assert.doesNotMatch(messages, /\/subgoal|\/goal (status|pause|resume)|Added subgoal|Goal (paused|changed|resumed)/);
+    await page.locator("#toast").click({ timeout: 100 }).catch(() => "It has gone by itself.");
     await look(page, "met");
     await page.reload();
     assert.equal(await page.innerText("#messages"), messages);
@@ -79,7 +81,7 @@ const scenarios = {
     await press(page, "Usage");
     await see(page, ".tile", `In all${cost}`);
     await see(page, ".tile", /Judge\$.*2 requests/);
-    await see(page, ".tile", /Saved by the cache\$0\.\d*[1-9]/);
+    await see(page, ".tile", /Cache savings\$0\.\d*[1-9]/);
     await see(page, ".model", "claude-sonnet");
     assert.equal(await page.locator(".columns rect").count(), 1);
     await look(page, "usage");
@@ -144,7 +146,7 @@ const scenarios = {
     await page.locator(".entry", { hasText: "active 0/20 turns" }).click();
     await see(page, "#messages", "step-120");
     await press(page, "Pause");
-    await see(page, "#messages", "Goal paused");
+    await see(page, "#badge", "paused");
     await page.reload();
     await see(page, "#messages", "step-120");
     assert((await page.locator(".call").count()) < 120);
