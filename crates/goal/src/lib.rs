@@ -28,3 +28,6 @@ pub use goal::{Baseline, Goal};
 pub use loops::{Loops, Scheduled};
 pub use stall::Repetition;
 pub use task::{Hearing, Next, Task};
+
+/// How often in a row Stop hooks may send the agent back.
+pub const MAX_HOOK_BLOCKS: u32 = 8;

@@ -99,8 +99,8 @@ pub enum LoopCommand {
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum SlashError {
-    #[error("there is no /{typed}; did you mean /{nearest}? To send it as a message, put it in quotes")]
-    Unknown { typed: String, nearest: &'static str },
+    #[error("there is no /{typed}; {} To send it as a message, put it in quotes", .meant.map_or("/help lists the commands.".into(), |it| format!("did you mean /{it}?")))]
+    Unknown { typed: String, meant: Option<&'static str> },
     #[error("usage: /{} {}", .0.name, if .0.arguments.is_empty() { "(with nothing after it)" } else { .0.arguments })]
     Usage(SlashCommand),
     #[error("`{typed}` is not a flag; write --{meant}, with two plain hyphens, or put it in quotes to keep it as text")]
@@ -130,9 +130,7 @@ pub fn parse(text: &str) -> Result<Option<Command>, SlashError> {
         if ROOT_FOLDERS.contains(&name.as_str()) {
             return Ok(None);
         }
-        let likeness = |entry: &&SlashCommand| (strsim::jaro_winkler(&name, entry.name) * 1e6) as u32;
-        let nearest = COMMANDS.iter().max_by_key(likeness).map_or("help", |entry| entry.name);
-        return Err(SlashError::Unknown { typed: name, nearest });
+        return Err(SlashError::Unknown { meant: meant(&name), typed: name });
     };
     let usage = SlashError::Usage(entry);
     Ok(Some(match (entry.name, argument) {
@@ -155,6 +153,20 @@ pub fn parse(text: &str) -> Result<Option<Command>, SlashError> {
         ("compact", "") => Command::Compact,
         _ => return Err(usage),
     }))
+}
+
+/// The command that a slip of the hand, or a habit from another agent, stands for.
+fn meant(typed: &str) -> Option<&'static str> {
+    match typed {
+        "status" | "cost" | "usage" => Some("goal status"),
+        "resume" | "continue" => Some("goal resume"),
+        "pause" | "stop" => Some("goal pause"),
+        "rewind" => Some("undo"),
+        _ => {
+            let likeness = COMMANDS.iter().map(|entry| (strsim::jaro_winkler(typed, entry.name), entry.name));
+            likeness.filter(|(likeness, _)| *likeness > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
+        }
+    }
 }
 
 /// The name, in lower case, and the argument of what has the form of a command.

@@ -11,13 +11,12 @@ use crate::clock::after;
 use crate::goal::{Goal, State, Stop};
 use crate::review::JUDGE_AT_LEAST_EVERY;
 use crate::stall::{Deliverable, STALL_TURNS};
-use crate::{Next, Task};
+use crate::{MAX_HOOK_BLOCKS, Next, Task};
 
 /// How long background jobs are awaited before the agent is woken.
 const PATIENCE: Duration = Duration::from_secs(30 * 60);
 /// About 12,000 tokens.
 const FOLD_AT_BYTES: usize = 48_000;
-const MAX_HOOK_BLOCKS: u32 = 8;
 
 impl Engine {
     pub fn next(&self, now: Timestamp) -> Next {
@@ -173,8 +172,8 @@ impl Engine {
         let services = self.jobs.iter().filter(|running| running.job.kind == JobKind::Service);
         let services = services.map(|service| format!("Ends with the session: {}", one_line(&service.job.title, 100)));
         let unread = self.queue.iter().filter(|prompt| prompt.source == Source::User);
-        let unread =
-            unread.map(|prompt| format!("The agent has not read your message yet: {}", one_line(&prompt.text, 100)));
+        let unread = unread
+            .map(|prompt| format!("Not read by the agent when the goal stopped: {}", one_line(&prompt.text, 100)));
         let mut status = goal.status(&self.session, now);
         status.proof = goal.evaluation.as_ref().filter(|_| outcome == Outcome::Met).and_then(|met| met.proof.clone());
         status.notes = goal.notes.iter().flatten().cloned().chain(services).chain(unread).collect();

@@ -160,6 +160,9 @@ fn flags_are_taken_from_anywhere() {
 fn each_mistake_says_what_to_do() {
     for (text, advice) in [
         ("/gaol x", "did you mean /goal?"),
+        ("/resume", "did you mean /goal resume?"),
+        ("/status", "did you mean /goal status?"),
+        ("/init", "there is no /init; /help lists the commands."),
         ("/goal x --max-turn 3", "write --max-turns,"),
         ("/goal x —max-turns 5", "write --max-turns,"),
         ("/goal x –max-cost=5", "write --max-cost,"),

@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock, Weak};
 use std::time::{Duration, Instant};
 
 use attain_goal::{Next, Task};
+use attain_protocol::text::clip;
 use attain_protocol::{Answer, Event, Halt, Input, SessionId, Settings, Source, Timestamp, Update};
 use tokio::sync::{broadcast, mpsc, oneshot};
 use tokio::task::{JoinError, JoinHandle, JoinSet};
@@ -18,6 +19,7 @@ use crate::workshop::Workshop;
 
 /// A timer may stand still while the machine sleeps, so a long one is set again this often.
 const LONGEST_SLEEP: Duration = Duration::from_secs(60);
+const MAX_LOOP_ANSWER_BYTES: usize = 4_000;
 
 /// The way to a session that this process owns.
 #[derive(Clone)]
@@ -109,8 +111,12 @@ impl Driver {
             let now = Timestamp::now();
             while let Next::Fire(repeat) = self.advance().await? {
                 journal.append(Event::LoopFired { id: repeat.id })?;
-                if let Err(error) = self.take_text(&repeat.text, Source::Loop).await {
-                    journal.notice(format!("Loop {} did not run: {error}", repeat.id));
+                match self.take_text(&repeat.text, Source::Loop).await {
+                    Ok(Answer::Turn { .. }) => {}
+                    Ok(Answer::Toast { text } | Answer::Offer { text } | Answer::Panel { body: text, .. }) => {
+                        journal.notice(format!("Loop {}: {}", repeat.id, clip(&text, MAX_LOOP_ANSWER_BYTES)));
+                    }
+                    Err(error) => journal.notice(format!("Loop {} did not run: {error}", repeat.id)),
                 }
             }
             let deadline = journal.state().engine.deadline(now);

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use attain_config::Hook;
 use attain_exec::{Command, Sandbox};
+use attain_goal::MAX_HOOK_BLOCKS;
 use attain_protocol::text::{clip, one_line, paragraphs};
 use attain_protocol::{Event, Exit, GoalStatus};
 use serde::Deserialize;
@@ -22,7 +23,7 @@ const MAX_REASON_BYTES: usize = 10_000;
 /// The exit code by which a hook blocks, with its reason on standard error.
 const BLOCK: Exit = Exit::Code(2);
 
-#[derive(Default, Deserialize)]
+#[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct HookAnswer {
     decision: Option<String>,
@@ -52,6 +53,12 @@ impl Workshop {
         let hooks = self.config.hooks.stop.iter().flat_map(|group| &group.hooks);
         let reasons = futures::future::join_all(hooks.map(|hook| self.stop_hook(hook, &input))).await;
         let reasons = paragraphs(reasons.into_iter().flatten());
+        let blocks = self.journal.state().engine.hook_blocks() + 1;
+        if !reasons.is_empty() && blocks == MAX_HOOK_BLOCKS {
+            self.journal.notice(format!(
+                "Stop hooks have blocked {blocks} times in a row, and now wait for your next message."
+            ));
+        }
         (!reasons.is_empty()).then(|| format!("A Stop hook asks you to go on:\n{}", clip(&reasons, MAX_REASON_BYTES)))
     }
 
@@ -59,7 +66,13 @@ impl Workshop {
         let timeout = Duration::from_secs(hook.timeout.unwrap_or(HOOK_TIMEOUT_S));
         let problem = match tokio::time::timeout(timeout, self.converse(&hook.command, input)).await {
             Ok(Ok((Exit::Code(0), out, _))) => {
-                let answer: HookAnswer = serde_json::from_str(&out).unwrap_or_default();
+                let answer: HookAnswer = match serde_json::from_str(&out) {
+                    Ok(answer) => answer,
+                    Err(error) if out.trim_start().starts_with('{') => {
+                        return self.report_broken(hook, &format!("printed unreadable JSON: {error}"));
+                    }
+                    Err(_) => return None,
+                };
                 answer.system_message.into_iter().for_each(|text| self.journal.notice(text));
                 if answer.decision.as_deref() != Some("block") || answer.r#continue == Some(false) {
                     return None;
@@ -74,6 +87,11 @@ impl Workshop {
             Ok(Ok((Exit::TimedOut, ..))) | Err(_) => "timed out".to_owned(),
             Ok(Err(error)) => format!("could not start: {error}"),
         };
+        self.report_broken(hook, &problem)
+    }
+
+    /// Gives no reason to go on.
+    fn report_broken(&self, hook: &Hook, problem: &str) -> Option<String> {
         self.journal.notice(format!("The Stop hook `{}` {}", one_line(&hook.command, 80), problem.trim_end()));
         None
     }
