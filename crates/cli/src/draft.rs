@@ -9,7 +9,7 @@ use attain_session::{Attain, Error};
 use crate::args::Draft;
 use crate::follow::Follower;
 use crate::print;
-use crate::signals::Signals;
+use crate::signals::{SIGNALLED, Signals};
 
 pub(crate) async fn draft(
     attain: &Attain,
@@ -20,15 +20,23 @@ pub(crate) async fn draft(
     let mut follower = Follower::new(attain, &id, output, Signals::listen()?);
     let Answer::Turn { after } = attain.send(&id, Input::text(format!("/draft {wish}"))).await? else { return Ok(0) };
     if let Some(signal) = follower.until_idle(after).await? {
-        return Ok(128 + signal);
+        return Ok(SIGNALLED + signal);
     }
     let proposal = follower.proposal.take().ok_or_else(|| Error::Refused("No goal was drafted.".into()))?;
     if output.json {
         return Ok(print::json(&proposal).map(|()| 0)?);
     }
     print::line(&run_command(&proposal)?)?;
-    if !io::stdin().is_terminal() || !is_approved().await? {
+    if !io::stdin().is_terminal() {
         return Ok(0);
+    }
+    let mut signals = Signals::listen()?;
+    tokio::select! {
+        approved = is_approved() => if !approved? { return Ok(0) },
+        signal = signals.next() => {
+            writeln!(io::stderr()).ok();
+            return Ok(SIGNALLED + signal);
+        }
     }
     match attain.send(&id, Input::text(proposal.command)).await? {
         Answer::Turn { after } => follower.see_through(after).await,
@@ -44,9 +52,6 @@ fn run_command(Proposal { goal, checks, protect, .. }: &Proposal) -> Result<Stri
 
 async fn is_approved() -> anyhow::Result<bool> {
     write!(io::stderr(), "Start this goal? [y/N] ")?;
-    let (answer, mut signals) = (tokio::task::spawn_blocking(|| io::stdin().lines().next()), Signals::listen()?);
-    tokio::select! {
-        line = answer => Ok(matches!(line?.transpose()?.unwrap_or_default().trim().to_lowercase().as_str(), "y" | "yes")),
-        _ = signals.next() => Ok(false),
-    }
+    let line = tokio::task::spawn_blocking(|| io::stdin().lines().next()).await?.transpose()?;
+    Ok(matches!(line.unwrap_or_default().trim().to_lowercase().as_str(), "y" | "yes"))
 }

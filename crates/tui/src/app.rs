@@ -7,7 +7,7 @@ use std::pin::pin;
 use std::time::{Duration, Instant};
 
 use attain_protocol::text::bullets;
-use attain_protocol::{Answer, Headline, Input, SessionFlags, SessionId, Timestamp, Tone};
+use attain_protocol::{Activity, Answer, Headline, Input, SessionFlags, SessionId, Timestamp, Tone};
 use attain_session::{Attain, Ownership, Subscription};
 use crossterm::event::{Event, KeyCode, KeyEventKind, KeyModifiers};
 use futures::future::LocalBoxFuture;
@@ -20,7 +20,7 @@ use crate::painter::Frame;
 use crate::picker::Picker;
 use crate::question::{Choice, Question};
 use crate::terminal::Terminal;
-use crate::text::{DIM, Row, revealed, span};
+use crate::text::{ACCENT, DIM, PLAIN, Row, revealed, span};
 use crate::transcript::Transcript;
 use crate::view::{Action, View};
 
@@ -65,7 +65,7 @@ pub async fn run<T>(
             value = &mut stop => Ok(Some(value)),
         };
         // The terminal may be gone by now.
-        app.leave(&mut shown.view).await.ok();
+        app.leave(&mut shown).await.ok();
         ended
     };
     AssertUnwindSafe(show).catch_unwind().await.unwrap_or(Err(Error::Bug))
@@ -83,6 +83,15 @@ struct Shown {
     view: View,
     updates: Subscription,
     answers: FuturesOrdered<LocalBoxFuture<'static, (Input, Result<Answer, String>)>>,
+}
+
+impl Shown {
+    /// Keys can come faster than the session takes input, and what was entered must not be dropped.
+    async fn deliver(&mut self) {
+        while let Some((input, answer)) = self.answers.next().await {
+            self.view.answer(&input, answer);
+        }
+    }
 }
 
 impl App<'_> {
@@ -110,6 +119,7 @@ impl App<'_> {
             let done = match action {
                 None => continue,
                 Some(Action::Quit) => return Ok(()),
+                Some(Action::Wipe) => Ok(self.terminal.wipe()?),
                 Some(Action::Suspend) => Ok(self.terminal.suspend()?),
                 Some(Action::Pick) => self.pick(view),
                 Some(Action::Open(session)) => self.switch(shown, session).await,
@@ -171,10 +181,11 @@ impl App<'_> {
         transcript.headline(&Headline { tone: Tone::Warning, text, detail: revealed(&bullets("It:", reasons)) }, "");
         loop {
             self.terminal.draw(|width, _| {
-                let mut live = vec![Row::default()];
+                let mut live = vec![Row::default(), vec![span("› ", ACCENT.bold()), span(&typed, PLAIN)].into()];
+                let cursor = (1, live[1].width());
                 live.extend(question.rows(&typed, width, Instant::now()));
                 live.push(span("  ↑ ↓ or y, n; then Enter", DIM).into());
-                Frame { finished: transcript.take_finished(), live, cursor: (0, 0) }
+                Frame { finished: transcript.take_finished(), live, cursor }
             })?;
             let (Event::Key(key), at) = self.terminal.next().await? else { continue };
             match (key.code, key.modifiers) {
@@ -182,7 +193,8 @@ impl App<'_> {
                 _ if !question.hears(at) => {}
                 (KeyCode::Enter, _) => return Ok(question.answer(&typed) == Some(true)),
                 _ if question.steer(key) => typed.clear(),
-                (KeyCode::Char(letter @ ('y' | 'n')), _) => typed = letter.into(),
+                (KeyCode::Char(letter), _) => typed.push(letter),
+                (KeyCode::Backspace, _) => _ = typed.pop(),
                 _ => {}
             }
         }
@@ -201,20 +213,23 @@ impl App<'_> {
     }
 
     async fn switch(&mut self, shown: &mut Shown, session: Option<SessionId>) -> Result<(), Error> {
+        tokio::time::timeout(CLOSING, shown.deliver()).await.ok();
         let view = &mut shown.view;
         view.picker = None;
-        if view.is_busy() && view.ownership == Ownership::Here {
+        if self.attain.summary(&view.summary.id)?.activity != Activity::Idle && view.ownership == Ownership::Here {
             view.transcript.say(Tone::Warning, "This session is at work. Press Esc to stop it first.");
             return Ok(());
         }
         // A session that is picked keeps its settings, and `--trust` spoke only for the file as it was at the start.
         let flags = if session.is_some() { SessionFlags::default() } else { self.flags.clone() };
         let next = self.open(session, &SessionFlags { trust: false, ..flags }).await?;
-        Ok(self.leave(&mut std::mem::replace(shown, next).view).await?)
+        Ok(self.leave(&mut std::mem::replace(shown, next)).await?)
     }
 
     /// Closes the session, and shows how that ended its work.
-    async fn leave(&mut self, view: &mut View) -> io::Result<()> {
+    async fn leave(&mut self, shown: &mut Shown) -> io::Result<()> {
+        tokio::time::timeout(CLOSING, shown.deliver()).await.ok();
+        let view = &mut shown.view;
         let id = view.summary.id.clone();
         tokio::time::timeout(CLOSING, self.attain.close(&id)).await.ok();
         self.attain.records(&id, view.position, usize::MAX).iter().flatten().for_each(|record| view.record(record));

@@ -1,12 +1,15 @@
 //! The text being typed, with its pastes, history and completions.
 
+use std::ops::Range;
+
 use attain_protocol::quantity::show_count;
 use attain_protocol::text::plain;
+use attain_session::COMMANDS;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::widgets::Widget;
-use ratatui_textarea::{TextArea, WrapMode};
+use ratatui_textarea::{CursorMove, TextArea, WrapMode};
 use unicode_width::UnicodeWidthStr;
 
 use crate::history::History;
@@ -21,7 +24,7 @@ const EDITABLE_BYTES: usize = 20_000;
 
 pub(crate) struct Composer {
     area: TextArea<'static>,
-    /// Each label, and the text that it stands for.
+    /// Each label, and the text that it stands for. None is forgotten, since undo or a yank can bring any back.
     pastes: Vec<(String, String)>,
     history: History,
     /// The entry of the history that is shown, and what was typed before.
@@ -79,8 +82,10 @@ impl Composer {
     }
 
     pub(crate) fn set(&mut self, text: &str) {
+        // Clearing would replace what was cut last.
+        let cut = self.area.yank_text();
         self.area.clear();
-        self.pastes.clear();
+        self.area.set_yank_text(cut);
         let (head, tail) = (
             text.floor_char_boundary(PASTE_BYTES / 4),
             text.floor_char_boundary(text.len().saturating_sub(PASTE_BYTES / 4)),
@@ -127,11 +132,12 @@ impl Composer {
     /// Gives the text when the key sends it.
     pub(crate) fn key(&mut self, key: KeyEvent) -> Option<String> {
         if self.complete(key) {
-            return None;
+            let whole_commands =
+                COMMANDS.iter().filter(|it| it.arguments.is_empty()).map(|it| format!("/{} ", it.name));
+            let mut whole_commands = whole_commands.chain(SCREEN_COMMANDS.iter().map(|(name, ..)| format!("{name} ")));
+            return (key.code == KeyCode::Enter && whole_commands.any(|it| it == self.text())).then(|| self.take());
         }
         let before = self.before_cursor();
-        let label =
-            self.pastes.iter().find(|(label, _)| before.ends_with(label)).map(|(label, _)| label.chars().count());
         match (key.code, key.modifiers) {
             (KeyCode::Enter, KeyModifiers::NONE) if before.ends_with('\\') => {
                 self.area.delete_char();
@@ -148,15 +154,13 @@ impl Composer {
                 self.recall_earlier(&typed);
                 return None;
             }
-            (KeyCode::Backspace, _) if let Some(length) = label => self.delete_back(length),
             (KeyCode::Char('u'), KeyModifiers::CONTROL) => _ = self.area.delete_line_by_head(),
             (KeyCode::Char('_' | '7' | '/' | '-'), KeyModifiers::CONTROL) => _ = self.area.undo(),
-            (KeyCode::Left, KeyModifiers::ALT) | (KeyCode::Right, KeyModifiers::ALT) => {
-                self.area.input(KeyEvent::new(key.code, KeyModifiers::CONTROL));
+            (KeyCode::Left | KeyCode::Right, KeyModifiers::ALT) => {
+                self.edit(KeyEvent::new(key.code, KeyModifiers::CONTROL))
             }
             (KeyCode::Tab | KeyCode::BackTab, _) => {}
-            // Shift would start a selection, which is not drawn.
-            _ => _ = self.area.input(KeyEvent::new(key.code, key.modifiers - KeyModifiers::SHIFT)),
+            _ => self.edit(key),
         }
         if self.before_cursor() != before {
             (self.completion, self.shows_recalled) = (Completion::Offered, false);
@@ -205,15 +209,54 @@ impl Composer {
     }
 
     fn insert_label(&mut self, text: String) {
-        let label =
-            format!("[Paste {}: {}]", self.pastes.len() + 1, show_count(text.chars().count() as u64, "character"));
+        let index = self.pastes.iter().position(|(_, pasted)| *pasted == text).unwrap_or(self.pastes.len());
+        let label = format!("[Paste {}: {}]", index + 1, show_count(text.chars().count() as u64, "character"));
         self.insert(&label);
-        self.pastes.push((label, text));
+        if index == self.pastes.len() {
+            self.pastes.push((label, text));
+        }
     }
 
-    fn delete_back(&mut self, characters: usize) {
-        for _ in 0..characters {
-            self.area.delete_char();
+    /// Moves or deletes as if each label were one character, since a damaged label would be sent without its text.
+    fn edit(&mut self, key: KeyEvent) {
+        let (labels, from, length) = (self.labels(), self.offset(), self.length());
+        let around = |offset: usize| labels.iter().find(|label| label.start < offset && offset < label.end);
+        // Shift would start a selection, which is not drawn.
+        self.area.input(KeyEvent::new(key.code, key.modifiers - KeyModifiers::SHIFT));
+        let (to, removed) = (self.offset(), length.saturating_sub(self.length()));
+        if removed > 0 {
+            let (start, end) =
+                (around(to).map_or(to, |it| it.start), around(to + removed).map_or(to + removed, |it| it.end));
+            if end - start > removed {
+                self.area.undo();
+                self.move_to(start);
+                self.area.delete_str(end - start);
+            }
+        } else if let Some(label) = around(to).filter(|_| self.length() == length) {
+            self.move_to(if to < from { label.start } else { label.end });
+        }
+    }
+
+    /// Where the labels are, in characters.
+    fn labels(&self) -> Vec<Range<usize>> {
+        let typed = self.area.lines().join("\n");
+        let found = self.pastes.iter().flat_map(|(label, _)| typed.match_indices(label));
+        let offset = |byte: usize| typed[..byte].chars().count();
+        found.map(|(at, label)| offset(at)..offset(at + label.len())).collect()
+    }
+
+    fn length(&self) -> usize {
+        self.area.lines().iter().map(|line| line.chars().count() + 1).sum()
+    }
+
+    fn offset(&self) -> usize {
+        self.before_cursor().chars().count()
+    }
+
+    fn move_to(&mut self, offset: usize) {
+        let from = self.offset();
+        for _ in 0..offset.abs_diff(from) {
+            self.area.move_cursor(if offset < from { CursorMove::Back } else { CursorMove::Forward });
         }
     }
 
@@ -227,7 +270,7 @@ impl Composer {
     fn go_up_or_down(&mut self, key: KeyEvent) {
         let cursor = self.area.cursor();
         if !self.shows_recalled {
-            self.area.input(KeyEvent::new(key.code, key.modifiers - KeyModifiers::SHIFT));
+            self.edit(key);
         }
         if self.area.cursor() != cursor {
             return;
@@ -283,7 +326,7 @@ impl Composer {
         let is_wanted = word != completion && (word == self.text() || self.completion != Completion::Offered);
         let accepts = key.code == KeyCode::Tab || (key.code == KeyCode::Enter && key.modifiers.is_empty() && is_wanted);
         if accepts {
-            self.delete_back(word.chars().count());
+            word.chars().for_each(|_| _ = self.area.delete_char());
             self.insert(&format!("{completion} "));
             self.completion = Completion::Offered;
         }

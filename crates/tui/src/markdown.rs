@@ -1,5 +1,7 @@
 //! Renders Markdown, whole or as it streams in.
 
+use std::ops::Range;
+
 use attain_protocol::text::plain;
 use pulldown_cmark::{Alignment, Event, Options, Parser, Tag, TagEnd};
 use ratatui::style::Style;
@@ -57,12 +59,28 @@ impl Stream {
 fn render(source: &str, width: usize) -> Writer {
     let mut writer = Writer { width, ..Writer::default() };
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
-    Parser::new_ext(&plain(source), options).for_each(|event| writer.take(event));
+    let source = plain(source);
+    for (event, range) in Parser::new_ext(&source, options).into_offset_iter() {
+        writer.take(marks_of_code(&event, &source, range).map_or(event, |marks| Event::Text(marks.into())));
+    }
     writer.end_line();
     if let Some(first) = writer.lines.first_mut() {
         first.lead.content = first.lead.content.replacen(MARGIN, "● ", 1).into();
     }
     writer
+}
+
+/// What Markdown takes for emphasis in `__init__.py` or `a*b*c`, where leaving it out would show something false.
+fn marks_of_code<'a>(event: &Event, source: &'a str, range: Range<usize>) -> Option<&'a str> {
+    let length = match event {
+        Event::Start(Tag::Emphasis) | Event::End(TagEnd::Emphasis) => 1,
+        Event::Start(Tag::Strong) | Event::End(TagEnd::Strong) => 2,
+        _ => return None,
+    };
+    let (before, marked) = (&source[..range.start], &source[range]);
+    let follows_code = before.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '/');
+    let is_code = follows_code || (length == 2 && marked.starts_with("__"));
+    marked.get(..length).filter(|_| is_code && !marked.contains(char::is_whitespace) && marked.is_ascii())
 }
 
 #[derive(Default)]
@@ -298,6 +316,13 @@ mod tests {
             lines.extend(stream.finish(Some(SAMPLE), 60));
             assert_eq!(shown(&lines, 60), shown(&render(SAMPLE, 60).lines, 60), "pieces of {size}");
         }
+    }
+
+    #[test]
+    fn names_and_products_keep_their_underscores_and_stars() {
+        let code = "src/__init__.py, __main__, a*b*c, x**2+y**2";
+        assert_eq!(shown(&render(code, 60).lines, 60), format!("● {code}\n"));
+        assert_eq!(shown(&render("*a* **b** _c_ __d e__ ***f*** 用**x**的", 60).lines, 60), "● a b c d e f 用x的\n");
     }
 
     #[test]

@@ -52,6 +52,7 @@ impl<T: Copy> Question<T> {
     }
 
     fn meant(&self, typed: &str) -> Option<usize> {
+        let typed = typed.trim();
         let is_named = |(word, ..): &Choice<T>| [*word, &word[..1]].iter().any(|it| it.eq_ignore_ascii_case(typed));
         if typed.is_empty() { Some(self.selected) } else { self.choices.iter().position(is_named) }
     }

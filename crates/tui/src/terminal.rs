@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use attain_protocol::text::one_line;
 use attain_session::Env;
+use crossterm::cursor::MoveTo;
 use crossterm::event::{
     DisableBracketedPaste, EnableBracketedPaste, Event, KeyboardEnhancementFlags, PopKeyboardEnhancementFlags,
     PushKeyboardEnhancementFlags,
@@ -67,6 +68,11 @@ impl Terminal {
         take()?;
         let size = size()?;
         write(&self.painter.paint(frame(usable_width(size), size.height.into()), size))
+    }
+
+    pub(crate) fn wipe(&mut self) -> io::Result<()> {
+        self.draw(|_, _| Frame::default())?;
+        execute!(io::stdout(), MoveTo(0, 0), terminal::Clear(terminal::ClearType::All))
     }
 
     /// A desktop notification, or the bell.

@@ -7,7 +7,7 @@ use attain_protocol::{
     Activity, Answer, Decision, Event, Format, Input, Outcome, Record, Seq, SessionId, SessionSummary, Timestamp, Tone,
     Update,
 };
-use attain_session::{COMMANDS, Ownership};
+use attain_session::{Ownership, is_command};
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use crate::composer::Composer;
@@ -41,6 +41,7 @@ pub(crate) enum Action {
     Pick,
     /// This session, or a new one.
     Open(Option<SessionId>),
+    Wipe,
     Suspend,
     Quit,
 }
@@ -57,6 +58,8 @@ pub(crate) struct View {
     pub(crate) position: Seq,
     approval: Option<(u64, Question<Decision>)>,
     busy_since: Timestamp,
+    /// How many inputs the session has yet to answer. Any of them may start work.
+    unanswered: usize,
     /// Takes the footer's place until the next key.
     hint: Option<Hint>,
 }
@@ -93,6 +96,7 @@ impl View {
             notification: None,
             position: tail.last().map_or(0, |last| last.seq),
             approval: None,
+            unanswered: 0,
             hint: None,
         };
         view.update(Update::Summary(view.summary.clone()));
@@ -137,10 +141,11 @@ impl View {
     }
 
     pub(crate) fn answer(&mut self, input: &Input, answer: Result<Answer, String>) {
+        self.unanswered = self.unanswered.saturating_sub(1);
         let typed = if let Input::Text { text } = input { Some(text) } else { None };
         match answer {
             Ok(Answer::Panel { title, mut body, format }) => {
-                if typed.is_some_and(|text| text.trim() == "/help") {
+                if typed.is_some_and(|text| text.trim().eq_ignore_ascii_case("/help")) {
                     body.extend(SCREEN_COMMANDS.iter().map(|(name, meaning, _)| format!("\n{name}\n    {meaning}")));
                 }
                 self.transcript.panel(&title, &body, format);
@@ -149,10 +154,8 @@ impl View {
             Ok(Answer::Toast { text }) if typed.is_some() => self.transcript.say(Tone::Quiet, &text),
             Ok(Answer::Offer { text }) => self.offer(&text),
             Ok(Answer::Toast { .. } | Answer::Turn { .. }) => {}
-            Err(refusal) => {
-                self.transcript.say(Tone::Bad, &refusal);
-                typed.into_iter().for_each(|text| self.offer(text));
-            }
+            Err(why) if let Some(text) = typed => self.refuse(text, &why),
+            Err(why) => self.transcript.say(Tone::Bad, &why),
         }
     }
 
@@ -164,15 +167,21 @@ impl View {
     }
 
     pub(crate) fn key(&mut self, key: KeyEvent, at: Instant) -> Option<Action> {
+        let action = self.action(key, at);
+        self.unanswered += usize::from(matches!(action, Some(Action::Send(_))));
+        action
+    }
+
+    fn action(&mut self, key: KeyEvent, at: Instant) -> Option<Action> {
+        let interrupt = (self.is_busy() || self.unanswered > 0).then_some(Action::Send(Input::Interrupt));
         let was_warned = self.hint.take() == Some(Hint::Quit);
         let control = key.code.as_char().filter(|_| key.modifiers == KeyModifiers::CONTROL);
         match (key.code, control, &mut self.picker) {
             (_, Some('z'), _) => return Some(Action::Suspend),
+            (_, Some('l'), _) => return Some(Action::Wipe),
             (KeyCode::Esc, _, Some(_)) | (_, Some('c' | 'd'), Some(_)) => self.picker = None,
             (_, _, Some(picker)) => return picker.key(key).map(|id| Action::Open(Some(id))),
-            (KeyCode::Esc, ..) => {
-                return (!self.composer.dismiss() && self.is_busy()).then_some(Action::Send(Input::Interrupt));
-            }
+            (KeyCode::Esc, ..) => return if self.composer.dismiss() { None } else { interrupt },
             (_, Some('c'), _) if !self.composer.is_empty() => drop(self.composer.take()),
             (_, Some(letter @ ('c' | 'd')), _) if self.composer.is_empty() => {
                 let is_safe = letter == 'd' && (!self.is_busy() || self.ownership == Ownership::Elsewhere);
@@ -180,7 +189,7 @@ impl View {
                     return Some(Action::Quit);
                 }
                 self.hint = Some(Hint::Quit);
-                return (letter == 'c' && self.is_busy()).then_some(Action::Send(Input::Interrupt));
+                return interrupt.filter(|_| letter == 'c');
             }
             (_, Some('o'), _) => self.hint = (!self.transcript.unfold()).then_some(Hint::NothingFolded),
             (KeyCode::Char('?'), None, _) if self.composer.is_empty() => {
@@ -247,21 +256,30 @@ impl View {
             }
         }
         let text = self.composer.key(key)?;
-        Some(self.submit(text))
+        self.submit(text)
     }
 
-    fn submit(&mut self, text: String) -> Action {
-        if let Some((.., action)) = SCREEN_COMMANDS.iter().find(|(name, ..)| name.eq_ignore_ascii_case(text.trim())) {
-            return action.clone();
+    fn submit(&mut self, text: String) -> Option<Action> {
+        let word = text.split_whitespace().next().unwrap_or_default();
+        if let Some((name, _, action)) = SCREEN_COMMANDS.iter().find(|(name, ..)| name.eq_ignore_ascii_case(word)) {
+            if word == text.trim() {
+                return Some(action.clone());
+            }
+            self.refuse(&text, &format!("{name} takes nothing after it"));
+            return None;
         }
         // A second Enter after a message is no answer.
         self.approval.iter_mut().for_each(|(_, question)| *question = Question::new(APPROVAL));
         // A message is shown when the agent is given it, but a command is in no event.
-        let name = text.split_whitespace().next().and_then(|word| word.strip_prefix('/'));
-        if COMMANDS.iter().any(|command| name.is_some_and(|name| name.eq_ignore_ascii_case(command.name))) {
+        if is_command(&text) {
             self.transcript.echo(&text);
         }
-        Action::Send(Input::Text { text })
+        Some(Action::Send(Input::Text { text }))
+    }
+
+    fn refuse(&mut self, text: &str, why: &str) {
+        self.transcript.say(Tone::Bad, why);
+        self.offer(text);
     }
 
     fn offer(&mut self, text: &str) {

@@ -82,3 +82,36 @@ fn the_picker_filters_sessions_and_opens_one() {
     let asked = rig.provider.wait_for(|seen| seen.last_user_text() == "and plums");
     assert!(asked.contains("about apples") && !asked.contains("about pears"));
 }
+
+#[test]
+fn a_loop_shows_what_its_command_answers() {
+    let rig = rig(chat());
+    let mut window = Window::ready(&rig, &[]);
+    window.enter("/loop 1h /goal status").shows("No goal.");
+    window.enter("/loop 1h /model").shows("Loop 2: The model is");
+}
+
+#[test]
+fn hooks_that_fail_or_are_overruled_say_so() {
+    for (hook, told) in [
+        ("echo Again. >&2; exit 2", "blocked 8 times in a row"),
+        (r#"echo '{"decision": block}'"#, "printed unreadable JSON"),
+    ] {
+        let rig = rig(chat());
+        rig.configure(json!({"hooks": {"Stop": [{"hooks": [{"command": hook}]}]}}));
+        let mut window = Window::ready(&rig, &[]);
+        window.enter("hello");
+        attain_testkit::eventually(told, || {
+            window.output().split_whitespace().collect::<Vec<_>>().join(" ").contains(told).then_some(())
+        });
+    }
+}
+
+#[test]
+fn ctrl_c_at_the_question_of_a_draft_starts_nothing_and_is_no_success() {
+    let rig = rig(Script::new().on("draft", [Say::json(json!({"goal": "it is 42", "checks": [], "protect": []}))]));
+    let mut window = Window::open(&rig, &["draft", "make it right"]);
+    window.shows("Start this goal?");
+    window.press(CTRL_C).exits(130);
+    assert!(rig.provider.requests_for("agent").is_empty());
+}

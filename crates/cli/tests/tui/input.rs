@@ -98,3 +98,20 @@ fn resizing_leaves_one_status_and_one_composer() {
         }
     }
 }
+
+#[test]
+fn what_is_entered_just_before_leaving_is_carried_out() {
+    let rig = rig(chat().judge([Say::verdict("blocked", "Which one?")]));
+    let mut window = Window::ready(&rig, &[]);
+    window.enter("/goal it works").shows("› Answer the question");
+    window.enter("/goal clear\r/quit").exits(0);
+    assert_eq!(rig.status()["outcome"], "cleared");
+}
+
+#[test]
+fn ctrl_l_clears_the_screen_and_keeps_what_is_typed() {
+    let rig = rig(chat());
+    let mut window = Window::ready(&rig, &[]);
+    window.enter("hello").shows("Noted.");
+    assert!(!window.press("half\x0c done").shows("› half done").contains("Noted."));
+}

@@ -34,6 +34,7 @@ fn a_projects_config_is_asked_about_until_it_is_trusted() {
     let mut window = Window::open(&rig, &[]);
     assert!(window.shows("Do you trust").contains("./notify.sh"));
     assert!(window.answer("").exits(1).contains("attain trust"));
+    Window::open(&rig, &[]).answer("no way").exits(1);
     let mut window = Window::open(&rig, &[]);
     window.answer("y").shows(READY);
     assert!(!Window::ready(&rig, &[]).screen().contains("trust"));

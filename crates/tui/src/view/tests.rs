@@ -52,9 +52,16 @@ impl Bench {
                 '\x7f' => KeyCode::Backspace,
                 '↑' => KeyCode::Up,
                 '↓' => KeyCode::Down,
+                '←' => KeyCode::Left,
+                '→' => KeyCode::Right,
+                '⌦' => KeyCode::Delete,
+                '\x1b' => KeyCode::Esc,
+                ..' ' => KeyCode::Char(char::from(key as u8 + b'@').to_ascii_lowercase()),
                 key => KeyCode::Char(key),
             };
-            let action = self.view.key(code.into(), self.clock);
+            let is_control = key < ' ' && code.as_char().is_some();
+            let modifiers = if is_control { KeyModifiers::CONTROL } else { KeyModifiers::NONE };
+            let action = self.view.key(KeyEvent::new(code, modifiers), self.clock);
             self.screen();
             action
         })
@@ -209,7 +216,7 @@ fn keys_that_were_on_their_way_do_not_answer_an_approval() {
     assert_eq!(bench.press("you are wrong\r"), Some(Action::Send(Input::text("you are wrong"))));
     assert_eq!(bench.press("\r"), None);
     bench.clock += Duration::from_secs(1);
-    assert_eq!(bench.press("n\r"), Some(Action::Send(Input::Decide { request: 7, decision: Decision::Deny })));
+    assert_eq!(bench.press("n \r"), Some(Action::Send(Input::Decide { request: 7, decision: Decision::Deny })));
     assert_eq!(bench.press("\r"), None);
 }
 
@@ -267,4 +274,55 @@ fn only_work_under_way_needs_a_timer() {
     assert_eq!(bench.view.tick(), None);
     bench.becomes(summary(Activity::Working, None));
     assert!(bench.view.tick().is_some());
+}
+
+#[test]
+fn no_key_can_part_a_paste_from_its_label() {
+    let pasted = "x".repeat(2_000);
+    for (keys, text) in [
+        ("\x17", "é "),
+        (" \x17", "é "),
+        ("\x08", "é "),
+        ("\x17\x19", "é PASTE"),
+        ("\x17\x1f", "é PASTE"),
+        ("←!", "é !PASTE"),
+        ("←⌦", "é "),
+        ("←→!", "é PASTE!"),
+        ("←\x7f", "éPASTE"),
+        ("\x01→→→\x0b", "é PASTE"),
+        ("\x15sent\r\x19", "é PASTE"),
+    ] {
+        let mut bench = Bench::new(80, 24);
+        bench.press("é ");
+        bench.view.paste(&pasted);
+        bench.press(keys);
+        assert_eq!(bench.view.composer.text().replace(&pasted, "PASTE"), text, "{keys:?}");
+    }
+}
+
+#[test]
+fn esc_interrupts_what_was_only_just_sent() {
+    let mut bench = Bench::new(80, 24);
+    assert_eq!(bench.press("\x1b"), None);
+    assert_eq!(bench.press("go\r\x1b"), Some(Action::Send(Input::Interrupt)));
+    for input in [Input::text("go"), Input::Interrupt] {
+        bench.view.answer(&input, Ok(Answer::Turn { after: 0 }));
+    }
+    assert_eq!(bench.press("\x1b"), None);
+}
+
+#[test]
+fn enter_runs_a_completed_command_unless_more_may_follow() {
+    let mut bench = Bench::new(80, 24);
+    assert_eq!(bench.press("/di\r"), Some(Action::Send(Input::text("/diff "))));
+    assert_eq!(bench.press("/sess\r"), Some(Action::Pick));
+    assert_eq!(bench.press("/go\r"), None);
+    assert_eq!(bench.view.composer.text(), "/goal ");
+}
+
+#[test]
+fn a_screen_command_with_an_argument_is_refused_by_its_name() {
+    let mut bench = Bench::new(80, 24);
+    assert_eq!(bench.press("/new idea\r"), None);
+    assert!(bench.screen().contains("/new takes nothing after it\n\n› /new idea▏"));
 }
