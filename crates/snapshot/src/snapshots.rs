@@ -185,7 +185,7 @@ impl Snapshots {
         // It is out of its slot while in use, so that a panic closes it and frees its lock.
         let mut vault = open.map_or_else(|| Vault::open(&self.vault_path()), Ok)?;
         let result = work(&mut vault);
-        *slot = Some(vault);
+        *slot = vault.unless_crowded();
         result
     }
 

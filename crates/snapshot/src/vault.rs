@@ -5,8 +5,10 @@ use std::fs::{self, DirBuilder, File};
 use std::io::{self, Read};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OptionalExtension, params};
 
 use crate::error::{Result, SnapshotError};
@@ -21,6 +23,10 @@ const LIMIT: u64 = 4 << 30;
 /// A first scan commits this often, which keeps SQLite's log short.
 const BATCH_BYTES: u64 = 32 << 20;
 const FORMAT: u32 = 1;
+const MAX_KEPT_OPEN: usize = 32;
+
+/// Each open vault of this process holds a clone, so that they can be counted.
+static OPEN: LazyLock<Arc<()>> = LazyLock::new(Arc::default);
 
 pub(crate) struct Vault {
     path: PathBuf,
@@ -30,6 +36,7 @@ pub(crate) struct Vault {
     /// Measured at a transaction's first new content.
     space: Option<Space>,
     uncommitted: u64,
+    open: Arc<()>,
 }
 
 #[derive(Clone, Copy)]
@@ -46,7 +53,7 @@ impl Vault {
         folder.unlock().map_err(|cause| SnapshotError::io(path, cause))?;
         match connected.map_err(|cause| SnapshotError::database(path, cause))? {
             (_, format) if format > FORMAT => Err(SnapshotError::Newer(path.to_owned())),
-            (db, _) => Ok(Self { path: path.to_owned(), folder, db, space: None, uncommitted: 0 }),
+            (db, _) => Ok(Self { path: path.to_owned(), folder, db, space: None, uncommitted: 0, open: OPEN.clone() }),
         }
     }
 
@@ -69,6 +76,16 @@ impl Vault {
         }
         self.folder.unlock().map_err(|cause| SnapshotError::io(&self.path, cause))?;
         result
+    }
+
+    /// An open vault holds 200 KiB and four files, which is most of what a session costs a busy server.
+    pub(crate) fn unless_crowded(self) -> Option<Self> {
+        if Arc::strong_count(&self.open) <= MAX_KEPT_OPEN {
+            return Some(self);
+        }
+        // It will be opened again soon, and a checkpoint would wait for the disk each time.
+        let _ = self.db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
+        None
     }
 
     /// Waits until all that is stored would survive a power cut.

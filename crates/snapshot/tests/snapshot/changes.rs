@@ -178,3 +178,13 @@ fn a_long_diff_is_cut_fairly_and_marked() {
     let changes = scene.snapshots.changes(&start, &end).unwrap();
     assert!(diff(Some(&changes[2..]), 2_000).starts_with("diff --git a/z.rs b/z.rs\n"));
 }
+
+#[test]
+fn workspaces_beyond_those_that_stay_open_keep_their_snapshots() {
+    let scenes: Vec<Scene> = (0..40).map(|_| Scene::new()).collect();
+    let starts: Vec<_> = scenes.iter().map(Scene::scan).collect();
+    for (scene, start) in scenes.iter().zip(&starts) {
+        scene.write("new", "text");
+        assert_eq!(scene.changed_since(start), ["new (added)"]);
+    }
+}
