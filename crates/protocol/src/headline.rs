@@ -1,9 +1,10 @@
 //! Events in words, so that every screen tells the same story.
 
 use crate::quantity::{show_count, show_dollars, show_seconds, show_tokens};
-use crate::text::{bullets, one_line};
+use crate::text::{bullets, fenced, one_line, paragraphs};
 use crate::{
-    Audit, Budgets, CommandResult, Evaluator, Event, GoalSpec, NoAnswer, Outcome, RunEnd, ToolStatus, Verdict, WaitKind,
+    Answer, Audit, Budgets, CommandResult, Evaluator, Event, Format, GoalSpec, NoAnswer, Outcome, RunEnd, ToolStatus,
+    Verdict, WaitKind,
 };
 
 /// What a person should be told of an event. The text may hold anything: pass it through `text::plain` or an escaper.
@@ -37,7 +38,34 @@ impl Tone {
     }
 }
 
+impl Answer {
+    /// For a screen that shows only messages. `None` where events tell the rest.
+    pub fn markdown(&self) -> Option<String> {
+        match self {
+            Self::Panel { title, body, format } => {
+                let language = if *format == Format::Diff { "diff" } else { "" };
+                Some(format!("**{title}**\n{}", fenced(language, body)))
+            }
+            Self::Toast { text } => Some(text.clone()),
+            Self::Offer { text } => Some(format!("Change this and send it:\n{}", fenced("", text))),
+            Self::Turn { .. } => None,
+        }
+    }
+}
+
 impl Outcome {
+    /// What the user can do next in the session.
+    pub fn advice(self) -> Option<&'static str> {
+        match self {
+            Self::Met => Some("/diff shows the changes."),
+            Self::Impossible | Self::Cleared => None,
+            Self::Blocked => Some("Type your answer, and the goal carries on."),
+            Self::Exhausted => Some("/goal resume grants the same budget again."),
+            Self::Stalled => Some("Give a hint if you have one. /goal resume tries again."),
+            Self::Failed | Self::Paused | Self::Interrupted => Some("/goal resume carries it on."),
+        }
+    }
+
     pub fn tone(self) -> Tone {
         match self {
             Self::Met => Tone::Good,
@@ -49,6 +77,17 @@ impl Outcome {
 }
 
 impl Event {
+    /// The headline for a screen that shows only messages, and after an outcome, the advice.
+    pub fn markdown(&self) -> Option<String> {
+        let Headline { tone, text, detail } = self.headline()?;
+        let detail = if detail.is_empty() { detail } else { format!("\n{}", fenced("", &detail)) };
+        let advice = match self {
+            Self::GoalStopped(status) => status.outcome.and_then(Outcome::advice),
+            _ => None,
+        };
+        Some(paragraphs([format!("{} {text}{detail}", tone.mark()).as_str(), advice.unwrap_or_default()]))
+    }
+
     /// `None` for bookkeeping, and for prompts, replies and tool calls, which each screen draws in its own way.
     pub fn headline(&self) -> Option<Headline> {
         let with = |tone, text, detail| Some(Headline { tone, text, detail });

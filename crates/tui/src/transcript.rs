@@ -78,7 +78,8 @@ impl Transcript {
             _ => {}
         }
         if let Some(headline) = event.headline() {
-            let advice = if let Event::GoalStopped(status) = event { status.outcome.and_then(advice) } else { None };
+            let advice =
+                if let Event::GoalStopped(status) = event { status.outcome.and_then(Outcome::advice) } else { None };
             self.headline(&headline, advice.unwrap_or_default());
         }
     }
@@ -203,16 +204,5 @@ impl Transcript {
     /// A block, after a blank row.
     pub(crate) fn add(&mut self, rows: Vec<Row>) {
         self.finished.extend((!rows.is_empty()).then(Row::default).into_iter().chain(rows));
-    }
-}
-
-fn advice(outcome: Outcome) -> Option<&'static str> {
-    match outcome {
-        Outcome::Met => Some("/diff shows the changes."),
-        Outcome::Impossible | Outcome::Cleared => None,
-        Outcome::Blocked => Some("Type your answer, and the goal carries on."),
-        Outcome::Exhausted => Some("/goal resume grants the same budget again."),
-        Outcome::Stalled => Some("Give a hint if you have one. /goal resume tries again."),
-        Outcome::Failed | Outcome::Paused | Outcome::Interrupted => Some("/goal resume carries it on."),
     }
 }
