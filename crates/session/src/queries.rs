@@ -87,6 +87,11 @@ impl Attain {
         crate::tasks::secrets::redactor(&self.0.env, folder, None)
     }
 
+    /// Also knows the `.env` files as they read earlier in the session, since the agent may have changed them.
+    pub fn session_redactor(&self, id: &SessionId, folder: &Path) -> Redactor {
+        crate::tasks::secrets::redactor(&self.0.env, folder, Some(&self.0.store.folder(id)))
+    }
+
     /// A summary shows work under way only while a process is doing it.
     fn alive_or_recovered(&self, mut summary: SessionSummary) -> SessionSummary {
         let id = &summary.id;

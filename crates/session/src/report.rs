@@ -8,7 +8,6 @@ use attain_protocol::{Event, Milestone, Record, Report, SessionId, Timestamp};
 use attain_snapshot::{Rules, Snapshots};
 
 use crate::journal::State;
-use crate::tasks::secrets;
 use crate::workshop::blocking;
 use crate::{Attain, Error};
 
@@ -54,7 +53,7 @@ impl Attain {
             (report.changes, report.left_out) = (snapshots.changes(&from, &to)?, snapshots.left_out(&to)?);
             report.diff = snapshots.diff(&from, &to, None, MAX_DIFF_BYTES)?;
         }
-        let redactor = secrets::redactor(&self.0.env, &summary.folder, Some(&self.0.store.folder(id)));
+        let redactor = self.session_redactor(id, &summary.folder);
         let texts = [&mut report.diff, &mut report.reply, &mut report.status.reason].into_iter();
         let texts =
             texts.chain(report.commands.iter_mut().flat_map(|result| [&mut result.command, &mut result.output]));

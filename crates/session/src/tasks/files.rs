@@ -12,7 +12,7 @@ use attain_snapshot::{Rules, Scanned, SnapshotError, Snapshots};
 
 use super::secrets;
 use crate::Error;
-use crate::workshop::Workshop;
+use crate::workshop::{Workshop, blocking};
 
 const MAX_BYPRODUCTS: usize = 10_000;
 const MAX_AUDIT_PATCH_BYTES: usize = 16 << 20;
@@ -62,18 +62,17 @@ impl Workshop {
             let engine = &self.journal.state().engine;
             (engine.needs_checkpoint(), engine.under_way().map(|goal| goal.baseline.clone()))
         };
+        let folder = self.bench.folder.clone();
+        self.remember_secrets(blocking(move || secrets::env_files(&folder)).await);
         if !is_needed {
             return Ok(());
         }
-        let (rules_of, protect, folder) =
-            (baseline.clone().flatten(), self.protected_patterns(), self.bench.folder.clone());
+        let (rules_of, protect) = (baseline.clone().flatten(), self.protected_patterns());
         let scan = self.with_snapshots(move |snapshots| {
             let rules = rules_of.as_ref().map_or(Rules::Current, |baseline| Rules::Of(&baseline.tree));
-            (snapshots.scan(rules, &protect), secrets::env_files(&folder))
+            snapshots.scan(rules, &protect)
         });
-        let (scanned, env_files) = scan.await;
-        self.remember_secrets(env_files);
-        let event = match scanned {
+        let event = match scan.await {
             Ok(scanned) => Event::Checkpointed { tree: scanned.tree, head: scanned.head },
             Err(error) if baseline.is_some() => return Err(RunEnd::Failed(format!("Cannot take a snapshot: {error}"))),
             Err(error) => Event::ScanFailed { cause: error.to_string() },
