@@ -3,6 +3,7 @@
 use agent_client_protocol::v1::schema::{ContentBlock, EmbeddedResourceResource as Resource};
 use agent_client_protocol::{Error, ErrorCode};
 use attain_protocol::text::{fenced, paragraphs};
+use attain_session::is_command;
 use url::Url;
 
 /// A mention stands where it was typed, and embedded text follows the message.
@@ -31,8 +32,7 @@ pub(crate) fn text(blocks: &[ContentBlock]) -> Result<String, Error> {
         typed.push_str(&mention(uri));
     }
     // What a file holds must never be read as a command's flags.
-    let is_command = typed.trim_start().starts_with('/');
-    Ok(if is_command || attached.is_empty() { typed } else { paragraphs([typed].into_iter().chain(attached)) })
+    Ok(if is_command(&typed) || attached.is_empty() { typed } else { paragraphs([typed].into_iter().chain(attached)) })
 }
 
 /// `@/path/of/file#L1-2`, or any other address as it is.

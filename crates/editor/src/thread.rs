@@ -93,13 +93,14 @@ impl Thread {
     async fn prompt(&mut self, text: String, responder: Responder<acp::PromptResponse>) -> Result<(), Error> {
         match self.attain.send(&self.id, Input::text(text)).await {
             Ok(Answer::Turn { after }) => self.prompts.push((after, responder)),
-            Ok(answer) => {
+            answer => {
+                // A command that fails may have done something first.
                 let caught_up = self.catch_up().await;
-                self.notify(transcript::answer(&answer));
-                responder.respond(acp::PromptResponse::new(StopReason::EndTurn)).ok();
+                self.notify(answer.iter().filter_map(transcript::answer));
+                let response = answer.map(|_| acp::PromptResponse::new(StopReason::EndTurn));
+                responder.respond_with_result(response.map_err(refusal)).ok();
                 caught_up?;
             }
-            Err(error) => drop(responder.respond_with_error(refusal(error))),
         }
         Ok(())
     }

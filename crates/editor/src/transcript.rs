@@ -1,8 +1,8 @@
 //! Turns a session's events and answers into what an editor shows.
 
 use agent_client_protocol::v1::schema::{ContentChunk, SessionUpdate};
-use attain_protocol::text::{fenced, one_line, paragraphs, plain};
-use attain_protocol::{Answer, Delta, Event, Format, Headline, Source};
+use attain_protocol::text::{one_line, plain};
+use attain_protocol::{Answer, Delta, Event, Source};
 
 use crate::tool_calls::ToolCalls;
 
@@ -56,23 +56,15 @@ impl Transcript {
             Event::ToolEnded(result) => self.calls.end(result).map(SessionUpdate::ToolCallUpdate).into_iter().collect(),
             Event::RunEnded { .. } => {
                 (self.text, self.thinking) = Default::default();
-                self.calls.abandon().map(SessionUpdate::ToolCallUpdate).chain(event.headline().map(headline)).collect()
+                self.calls.abandon().map(SessionUpdate::ToolCallUpdate).chain(headline(event)).collect()
             }
-            _ => event.headline().map(headline).into_iter().collect(),
+            _ => headline(event).into_iter().collect(),
         }
     }
 }
 
 pub(crate) fn answer(answer: &Answer) -> Option<SessionUpdate> {
-    match answer {
-        Answer::Panel { title, body, format } => {
-            let language = if *format == Format::Diff { "diff" } else { "" };
-            Some(aside(&format!("**{title}**\n\n{}", fenced(language, body))))
-        }
-        Answer::Toast { text } => Some(aside(text)),
-        Answer::Offer { text } => Some(aside(&format!("Change this and send it:\n\n{}", fenced("", text)))),
-        Answer::Turn { .. } => None,
-    }
+    answer.markdown().map(|text| aside(&text))
 }
 
 /// What streaming has not shown of `whole`: its end, or all of it where pieces were skipped.
@@ -81,9 +73,8 @@ fn unsent(whole: &str, streamed: &mut String) -> Option<String> {
     (!rest.trim().is_empty()).then_some(rest)
 }
 
-fn headline(Headline { tone, text, detail }: Headline) -> SessionUpdate {
-    let detail = if detail.is_empty() { detail } else { fenced("", &detail) };
-    aside(&paragraphs([format!("{} {text}", tone.mark()), detail]))
+fn headline(event: &Event) -> Option<SessionUpdate> {
+    event.markdown().map(|text| aside(&text))
 }
 
 /// attain's own words. Editors join chunks into one message, so these get a paragraph of their own.

@@ -55,6 +55,8 @@ fn mentions_reach_the_model_and_are_never_read_as_flags() {
     let expected = "compare @/my notes.md with @/a.rs#L1-2\n\n@/a.rs#L1-2:\n````\n``` --max-turn 5\n````";
     assert_eq!(rig.provider.requests_for("agent")[0].last_user_text(), expected);
     assert_eq!(rig.status()["goal"], "tidy @/a.rs#L1-2");
+    let about_a_path = rig.provider.requests_for("agent").pop().unwrap().last_user_text().to_owned();
+    assert!(about_a_path.contains("/api/users") && about_a_path.contains("--max-turn 5"), "{about_a_path}");
 }
 
 #[test]

@@ -56,7 +56,7 @@ const scenarios = {
       assert.equal(await prompt(sessionId, "/goal status"), "end_turn");
       await agent.notify(session.cancel, { sessionId });
       assert.equal(await working, "cancelled");
-      assert.match(textOf(updates), /Active: working.*Goal paused/s);
+      assert.match(textOf(updates), /Active: working.*Goal paused.*\/goal resume/s);
       assert.equal(callsOf(updates)[0]?.status, "failed");
       rmSync(`${setup.folder}/pid`);
       prompt(sessionId, "/goal resume").catch(() => {});
@@ -87,6 +87,7 @@ const scenarios = {
       const uri = "file:///my%20notes.md";
       await prompt(id, [typed("compare "), { type: "resource_link", name: "notes", uri }, typed(" with"), embedded]);
       assert.equal(await prompt(id, [typed("/goal tidy "), embedded, typed(" --max-turns 1")]), "max_turn_requests");
+      await prompt(id, [typed("/api/users fails in"), embedded]);
       await assert.rejects(prompt(id, [{ type: "image", data: "", mimeType: "image/png" }]), /no images/);
     }),
 
