@@ -107,9 +107,13 @@ impl<S: Service> Bridge<S> {
         is_allowed
     }
 
-    pub(crate) fn secrets(&self) -> Secrets {
+    pub(crate) fn secrets(&self, chat: &str) -> Secrets {
         let token = Redactor::new([("TOKEN".to_owned(), self.service.token())], &[]);
-        Secrets(vec![token, self.host.attain.redactor(&self.folder)])
+        let others = match self.read(|ledger| ledger.chats.get(chat)?.session.clone()) {
+            Some(id) => self.host.attain.session_redactor(&id, &self.folder),
+            None => self.host.attain.redactor(&self.folder),
+        };
+        Secrets([token, others])
     }
 
     pub(crate) fn log(&self, text: &str) {

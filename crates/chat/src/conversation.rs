@@ -29,7 +29,7 @@ impl<'a, S: Service> Conversation<'a, S> {
         });
         let attain = &bridge.host.attain;
         let updates = session.as_ref().map(|id| attain.subscribe(id, position));
-        let narrator = Narrator::new(S::MANNER, S::MAX_LENGTH, status, Box::new(|| bridge.secrets()));
+        let narrator = Narrator::new(S::MANNER, S::MAX_LENGTH, status, Box::new(|| bridge.secrets(chat)));
         Self { bridge, attain, chat, session, updates, position, narrator }
     }
 
@@ -58,7 +58,7 @@ impl<'a, S: Service> Conversation<'a, S> {
 
     async fn report_doubt(&mut self) {
         if let Some(text) = self.bridge.read(|ledger| ledger.chat(self.chat).taking.clone()) {
-            let text = one_line(&self.bridge.secrets().hide(&text), 100);
+            let text = one_line(&self.bridge.secrets(self.chat).hide(&text), 100);
             self.narrator.warn(&format!(
                 "attain stopped while it was taking \"{text}\". That may have run, so it is not run again. \
                  `/goal` shows where things stand."

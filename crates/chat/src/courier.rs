@@ -3,7 +3,7 @@
 use tokio_util::sync::CancellationToken;
 
 use crate::bridge::Bridge;
-use crate::ledger::{Chat, Outgoing, Weight};
+use crate::ledger::{Chat, Key, Outgoing, Weight};
 use crate::service::{Parcel, Service, Setback};
 
 /// The sends of a quota that only an outcome or a question may use.
@@ -14,7 +14,7 @@ const STAND_IN: &str = "The service refused a message. `/goal` shows where thing
 
 /// Ends once `all_told` is cancelled and nothing more can be sent.
 pub(crate) async fn run<S: Service>(bridge: &Bridge<S>, chat: &str, all_told: &CancellationToken) {
-    let (mut failures, mut refusals) = (0, 0);
+    let (mut failures, mut refusals, mut last) = (0, 0, None);
     loop {
         let (message, parcel, heard) = tokio::select! {
             biased;
@@ -24,7 +24,17 @@ pub(crate) async fn run<S: Service>(bridge: &Bridge<S>, chat: &str, all_told: &C
             }) => due,
             () = all_told.cancelled() => return,
         };
-        match bridge.service.deliver(&parcel).await {
+        if last.replace(message.key) != Some(message.key) {
+            refusals = 0;
+        }
+        let mut sent = bridge.service.deliver(&parcel).await;
+        if let Err(Setback::Refused(cause)) = &sent
+            && refusals + 1 == MAX_REFUSALS
+        {
+            refusals = 0;
+            sent = stand_in(bridge, parcel, cause).await;
+        }
+        match sent {
             Ok(id) => {
                 (failures, refusals) = (0, 0);
                 bridge.commit_to(chat, |chat| chat.delivered(&message, id)).await;
@@ -39,13 +49,10 @@ pub(crate) async fn run<S: Service>(bridge: &Bridge<S>, chat: &str, all_told: &C
                     () = all_told.cancelled() => return,
                 }
             }
-            Err(setback @ Setback::Refused(_)) if refusals + 1 < MAX_REFUSALS => {
-                bridge.back_off(&mut refusals, &setback).await;
-            }
-            Err(setback @ (Setback::Refused(_) | Setback::Gone(_))) => {
-                refusals = 0;
+            Err(setback @ Setback::Refused(_)) => bridge.back_off(&mut refusals, &setback).await,
+            Err(setback @ Setback::Gone(_)) => {
                 bridge.log(&format!("gave up on a message to {chat}: {setback}."));
-                bridge.commit_to(chat, |chat| give_up(chat, &message)).await;
+                bridge.commit_to(chat, |chat| chat.outbox.retain(|queued| queued.key != message.key)).await;
             }
         }
     }
@@ -71,11 +78,20 @@ fn pack(id: &str, chat: &Chat, message: &Outgoing) -> Parcel {
     Parcel { chat: id.to_owned(), replaces: chat.id_of(message.key), reply_token: chat.reply_token.clone(), message }
 }
 
-/// One message that the service will not take must not hold up the rest, nor vanish unremarked.
-fn give_up(chat: &mut Chat, message: &Outgoing) {
-    if message.text == STAND_IN || message.weight == Weight::Quiet {
-        chat.outbox.retain(|queued| queued.key != message.key);
-    } else {
-        chat.put(Outgoing { text: STAND_IN.into(), ..message.clone() });
+/// One message that the service will not take must not hold up the rest, nor vanish unremarked. If it will not take
+/// a plain note either, the message is not at fault, and is kept.
+async fn stand_in<S: Service>(bridge: &Bridge<S>, refused: Parcel, cause: &str) -> Result<Option<String>, Setback> {
+    if refused.message.weight == Weight::Quiet {
+        return Err(Setback::Gone(cause.to_owned()));
+    }
+    let message = Outgoing { key: Key(!refused.message.key.0), text: STAND_IN.into(), ..refused.message };
+    let note = Parcel { message, replaces: None, ..refused };
+    match bridge.service.deliver(&note).await {
+        Ok(_) => {
+            bridge.log(&format!("gave up on a message to {}: {cause}.", note.chat));
+            Ok(refused.replaces)
+        }
+        Err(Setback::Refused(cause)) => Err(Setback::Held(cause)),
+        Err(setback) => Err(setback),
     }
 }

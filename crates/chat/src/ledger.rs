@@ -102,10 +102,13 @@ impl<Memory> Ledger<Memory> {
 
 impl Chat {
     pub(crate) fn receive(&mut self, text: &str, has_attachment: bool) {
+        let has_text = !text.trim().is_empty();
         if has_attachment {
             self.note("attain reads only text here, so the attachment was left out.".into());
+        } else if !has_text {
+            self.note("attain reads only text that you type, and found none. `/help` lists the commands.".into());
         }
-        self.inbox.extend((!text.trim().is_empty()).then(|| text.to_owned()));
+        self.inbox.extend(has_text.then(|| text.to_owned()));
     }
 
     pub(crate) fn note(&mut self, text: String) {

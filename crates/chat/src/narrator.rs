@@ -5,8 +5,8 @@ use std::sync::Arc;
 use attain_protocol::quantity::show_count;
 use attain_protocol::text::{fenced, one_line, paragraphs, plain};
 use attain_protocol::{
-    Activity, Answer, Delta, Event, Format, GoalStatus, Halt, Headline, Outcome, Prompt, RunEnd, SessionSummary,
-    Source, Timestamp, Tone, WaitKind,
+    Activity, Answer, Delta, Event, GoalStatus, Halt, Outcome, Prompt, RunEnd, SessionSummary, Source, Timestamp, Tone,
+    WaitKind,
 };
 use attain_session::Redactor;
 
@@ -17,7 +17,7 @@ use crate::split::split;
 const MAX_PARTS: usize = 20;
 const STATUS_LINE_CHARS: usize = 250;
 
-pub(crate) struct Secrets(pub(crate) Vec<Redactor>);
+pub(crate) struct Secrets(pub(crate) [Redactor; 2]);
 
 impl Secrets {
     /// Escape sequences go first, since one inside a secret would hide it from the search.
@@ -30,8 +30,6 @@ pub(crate) struct Narrator<'a> {
     manner: Manner,
     max_length: usize,
     secrets_now: Box<dyn Fn() -> Secrets + Send + 'a>,
-    /// Those of the run's start, since the agent may print a `.env` file and then delete it.
-    earlier_secrets: Secrets,
     news: Vec<Outgoing>,
     run: Run,
     is_on_errand: bool,
@@ -47,7 +45,11 @@ pub(crate) struct Narrator<'a> {
 struct Run {
     /// It follows a message, rather than a goal's own prompt.
     is_asked: bool,
+    /// A message cut in, and its answer must not wait for the end of the work.
+    was_cut_into: bool,
     replies: String,
+    /// Tools ran after `replies`, so these were remarks on the way.
+    has_worked_since: bool,
     streamed: String,
     has_new_line: bool,
     /// The messages that show it.
@@ -65,7 +67,6 @@ impl<'a> Narrator<'a> {
             manner,
             max_length,
             secrets_now,
-            earlier_secrets: Secrets(Vec::new()),
             news: Vec::new(),
             run: Run::default(),
             is_on_errand: false,
@@ -88,14 +89,7 @@ impl<'a> Narrator<'a> {
     }
 
     pub(crate) fn answer(&mut self, answer: &Answer) {
-        let text = match answer {
-            Answer::Panel { title, body, format: Format::Diff } => format!("**{title}**\n{}", fenced("diff", body)),
-            Answer::Panel { title, body, format: Format::Plain } => format!("**{title}**\n{}", fenced("", body)),
-            Answer::Toast { text } => text.clone(),
-            Answer::Offer { text } => format!("Change this and send it:\n{}", fenced("", text)),
-            Answer::Turn { .. } => return,
-        };
-        self.tell(&text, Weight::Ordinary);
+        self.tell(&answer.markdown().unwrap_or_default(), Weight::Ordinary);
     }
 
     pub(crate) fn warn(&mut self, text: &str) {
@@ -142,18 +136,23 @@ impl<'a> Narrator<'a> {
 
     pub(crate) fn event(&mut self, event: &Event) {
         match event {
-            Event::RunStarted { prompts, .. } => {
-                self.run = Run { is_asked: asks(prompts), ..Run::default() };
-                self.earlier_secrets = (self.secrets_now)();
-            }
+            Event::RunStarted { prompts, .. } => self.run = Run { is_asked: asks(prompts), ..Run::default() },
             // The reply belongs below the message that cut in.
-            Event::Steered { prompts } if asks(prompts) => self.run = Run { is_asked: true, ..Run::default() },
+            Event::Steered { prompts } if asks(prompts) => {
+                self.tell_answer();
+                self.run = Run { is_asked: true, was_cut_into: true, ..Run::default() };
+            }
             Event::Replied(reply) => self.replied(&reply.text),
-            Event::RunEnded { end } => {
-                if self.run.is_asked {
+            Event::ToolStarted(_) => {
+                if self.run.was_cut_into && !self.run.replies.is_empty() {
+                    self.run.was_cut_into = false;
                     self.tell_last_reply();
                 }
-                if matches!(end, RunEnd::Failed(_)) {
+                self.run.has_worked_since = true;
+            }
+            Event::RunEnded { end } => {
+                self.tell_answer();
+                if matches!(end, RunEnd::Failed(_)) || *end == RunEnd::Spinning && self.run.is_asked {
                     self.tell_headline(event, Weight::Ordinary);
                 }
             }
@@ -173,8 +172,7 @@ impl<'a> Narrator<'a> {
                 self.tell_last_reply();
                 (self.summary, self.is_cut_short) = (None, false);
                 self.show_status(status, &status.state());
-                let outcome = event.headline().map(words).unwrap_or_default();
-                self.tell(&paragraphs([outcome.as_str(), status.outcome.map_or("", next_step)]), Weight::Vital);
+                self.tell_headline(event, Weight::Vital);
             }
             Event::ApprovalAsked(request) => {
                 let action = fenced("", &request.action);
@@ -207,7 +205,15 @@ impl<'a> Narrator<'a> {
                 }
             }
             Manner::Sparing if text.trim().is_empty() => {}
-            Manner::Sparing => text.clone_into(&mut self.run.replies),
+            Manner::Sparing if std::mem::take(&mut self.run.has_worked_since) => text.clone_into(&mut self.run.replies),
+            // The output limit cut the last reply off, and this is its rest.
+            Manner::Sparing => self.run.replies = paragraphs([&self.run.replies, text]),
+        }
+    }
+
+    fn tell_answer(&mut self) {
+        if self.run.is_asked {
+            self.tell_last_reply();
         }
     }
 
@@ -237,7 +243,7 @@ impl<'a> Narrator<'a> {
     fn show_status(&mut self, goal: &GoalStatus, state: &str) {
         let Some(status) = &mut self.status else { return };
         let secrets = (self.secrets_now)();
-        let line = |text: &str| one_line(&secrets.hide(&self.earlier_secrets.hide(text)), STATUS_LINE_CHARS);
+        let line = |text: &str| one_line(&secrets.hide(text), STATUS_LINE_CHARS);
         let mark = goal.outcome.map_or(Tone::Goal, Outcome::tone).mark();
         let (title, meters) = (line(&goal.goal), goal.meters().join(" · "));
         let text = format!("{mark} {title}\n**{state}** · {meters}\n{}", line(&goal.reason));
@@ -245,9 +251,7 @@ impl<'a> Narrator<'a> {
     }
 
     fn tell_headline(&mut self, event: &Event, weight: Weight) {
-        if let Some(headline) = event.headline() {
-            self.tell(&words(headline), weight);
-        }
+        self.tell(&event.markdown().unwrap_or_default(), weight);
     }
 
     fn tell(&mut self, text: &str, weight: Weight) {
@@ -259,7 +263,7 @@ impl<'a> Narrator<'a> {
         if text.is_empty() {
             return Vec::new();
         }
-        let mut parts = split(&(self.secrets_now)().hide(&self.earlier_secrets.hide(text)), self.max_length);
+        let mut parts = split(&(self.secrets_now)().hide(text), self.max_length);
         if parts.len() > MAX_PARTS {
             let rest = show_count(parts.split_off(MAX_PARTS - 1).len() as u64, "more message");
             parts.push(format!("… and {rest}, too long for a chat. The web interface and the terminal show it all."));
@@ -280,19 +284,5 @@ fn rewrite(message: &mut Outgoing, text: String, news: &mut Vec<Outgoing>) {
     if message.text != text {
         message.text = text;
         news.push(message.clone());
-    }
-}
-
-fn words(Headline { tone, text, detail }: Headline) -> String {
-    let detail = if detail.is_empty() { detail } else { format!("\n{}", fenced("", &detail)) };
-    format!("{} {text}{detail}", tone.mark())
-}
-
-fn next_step(outcome: Outcome) -> &'static str {
-    match outcome {
-        Outcome::Blocked => "Answer here, and the goal goes on.",
-        Outcome::Exhausted => "`/goal resume` grants the same budget again.",
-        Outcome::Stalled | Outcome::Failed | Outcome::Interrupted => "`/goal resume` carries it on.",
-        Outcome::Met | Outcome::Impossible | Outcome::Paused | Outcome::Cleared => "",
     }
 }

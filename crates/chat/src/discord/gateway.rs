@@ -19,6 +19,9 @@ use crate::ledger::{Chat, Ledger};
 use crate::service::{Service, Setback};
 
 const AUTHENTICATION_FAILED: u16 = 4004;
+/// After these a new session is due, but twilight would go on resuming the old one.
+const INVALID_SEQUENCE: u16 = 4007;
+const SESSION_TIMED_OUT: u16 = 4009;
 const STRING_OPTION: u8 = 3;
 const REPLY_WITH_MESSAGE: u8 = 4;
 const PAGE: usize = 100;
@@ -54,19 +57,29 @@ pub(super) async fn listen(bridge: &Bridge<Discord>) -> Error {
     };
     // Without the privileged intent, Discord gives the text only of direct messages and of mentions.
     let intents = Intents::DIRECT_MESSAGES | Intents::GUILD_MESSAGES;
-    let mut config = ConfigBuilder::new(bridge.service.token(), intents).proxy_url(gateway.url);
+    let afresh = || ConfigBuilder::new(bridge.service.token(), intents).proxy_url(gateway.url.clone());
+    let mut config = afresh();
     if let Some((session, url)) = bridge.read(|ledger| ledger.memory.resume.clone()) {
         config = config.session(session).resume_url(url);
     }
     let mut shard = Shard::with_config(ShardId::ONE, config.build());
     let mut listener = Listener { bridge, me, resume: None };
-    let (mut closed, mut failures, mut is_announced) = (None, 0, false);
+    let (mut closed, mut closes, mut failures, mut is_announced) = (None, 0, 0, false);
     while let Some(frame) = shard.next().await {
         let dispatch = match frame {
             Ok(Frame::Text(text)) => serde_json::from_str(&text).ok(),
             Ok(Frame::Close(frame)) => {
+                let code = frame.as_ref().map(|frame| frame.code);
+                if matches!(code, Some(INVALID_SEQUENCE | SESSION_TIMED_OUT)) {
+                    shard = Shard::with_config(ShardId::ONE, afresh().build());
+                }
+                // One close is routine, and so is a second that turns the resume down.
+                closes += 1;
+                match code.filter(|_| closes > 2) {
+                    Some(code) => bridge.back_off(&mut failures, &format!("the gateway keeps closing ({code})")).await,
+                    None => tokio::time::sleep(bridge.pace.0).await,
+                }
                 closed = frame;
-                tokio::time::sleep(bridge.pace.0).await;
                 continue;
             }
             Err(error) => {
@@ -82,6 +95,7 @@ pub(super) async fn listen(bridge: &Bridge<Discord>) -> Error {
             Some(Dispatch::Resumed(_)) => {}
             None => continue,
         }
+        closes = 0;
         if std::mem::take(&mut failures) > 0 || !std::mem::replace(&mut is_announced, true) {
             bridge.log(&format!("connected, working in {}.", bridge.folder.display()));
         }
@@ -171,7 +185,8 @@ impl Listener<'_> {
             return self.commit(|_| {}).await;
         }
         // Results come as ordinary messages, since an interaction can be answered for only 15 minutes.
-        let echo = fenced("", &one_line(&self.bridge.secrets().hide(&text), ECHOED_CHARS));
+        let secrets = self.bridge.secrets(&interaction.channel.id.to_string());
+        let echo = fenced("", &one_line(&secrets.hide(&text), ECHOED_CHARS));
         let answer = json!({"type": REPLY_WITH_MESSAGE, "data": content(&echo)});
         let answered =
             self.bridge.service.rest.answer_interaction(&format!("{id}/{}", interaction.token), &answer).await;

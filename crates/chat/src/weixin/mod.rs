@@ -181,17 +181,18 @@ impl Service for Weixin {
 }
 
 fn receive(ledger: &mut Ledger<Memory>, message: &Value) {
-    // A 64-bit number, which may come as text.
-    let id = match &message["message_id"] {
-        Value::Null => json!([message["client_id"], message["seq"], message["context_token"]]).to_string(),
-        id => id.to_string().replace('"', ""),
-    };
+    let items = message["item_list"].as_array().map_or(&[][..], Vec::as_slice);
+    // A 64-bit number, which may come as text, and may be blank.
+    let ids = std::iter::once(&message["message_id"]).chain(items.iter().map(|item| &item["msg_id"]));
+    let id = ids.map(|id| id.to_string().replace('"', "")).find(|id| !matches!(id.trim(), "" | "0" | "null"));
+    let id = id.unwrap_or_else(|| {
+        json!(["client_id", "seq", "create_time_ms", "context_token"].map(|name| &message[name])).to_string()
+    });
     let Some(chat) = ledger.admit(message["from_user_id"].as_str().unwrap_or_default(), &id) else { return };
     chat.allowance = Some(QUOTA);
     if let Some(token) = message["context_token"].as_str().filter(|token| !token.is_empty()) {
         chat.reply_token = token.to_owned();
     }
-    let items = message["item_list"].as_array().map_or(&[][..], Vec::as_slice);
     // Weixin transcribes a voice message.
     let texts =
         items.iter().filter_map(|item| item["text_item"]["text"].as_str().or(item["voice_item"]["text"].as_str()));

@@ -91,6 +91,13 @@ fn the_gateway_is_tried_again_unless_its_close_is_final() {
     let served = serve(&rig, &[]);
     discord.world().farewell = Some(4000);
     until("the resume", || discord.world().resumed == 1);
+    discord.world().farewell = Some(4009);
+    until("a new session", || discord.world().identified == 2);
+    discord.world().is_down = true;
+    discord.world().line += 1;
+    until("the warning", || served.stderr().contains("the gateway keeps closing (4000)"));
+    discord.world().is_down = false;
+    exchange(&discord, "one");
     discord.world().farewell = Some(4004);
     until("the advice", || served.stderr().contains("Discord: stopped. Discord does not accept the token"));
 }

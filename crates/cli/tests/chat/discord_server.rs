@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use attain_testkit::Rig;
 use axum::extract::{Query, State};
@@ -50,6 +50,8 @@ pub(crate) struct World {
     pub(crate) overruns: u32,
     /// The code with which the gateway is to close.
     pub(crate) farewell: Option<u16>,
+    /// Whether the gateway closes every new connection.
+    pub(crate) is_down: bool,
     /// Raising this cuts the connection.
     pub(crate) line: u32,
     /// The events of the gateway's session, while there is one to resume.
@@ -60,6 +62,7 @@ pub(crate) struct World {
     last_id: u64,
     buckets: BTreeMap<String, (Instant, u32)>,
     blocked_until: Option<Instant>,
+    requests: Vec<Instant>,
     violations: Vec<String>,
 }
 
@@ -224,6 +227,9 @@ async fn answer(
         return error(401);
     }
     world.require(world.blocked_until.is_none_or(|until| until <= Instant::now()), "a global 429 is waited out");
+    let is_flood = world.requests.iter().rev().nth(49).is_some_and(|time| time.elapsed() < Duration::from_secs(1));
+    world.require(!is_flood, "a bot makes at most 50 requests a second");
+    world.requests.push(Instant::now());
     match (method.as_str(), &path[..]) {
         ("GET", ["users", "@me"]) => Json(json!({"id": BOT, "bot": true})).into_response(),
         ("GET", ["applications", "@me"]) => Json(json!({"id": "8", "bot": {"id": BOT}})).into_response(),
@@ -259,6 +265,9 @@ async fn answer(
 async fn converse(stream: TcpStream, world: Arc<Mutex<World>>) -> Option<()> {
     let (_, mut socket) = ServerBuilder::new().accept(stream).await.ok()?;
     let (line, mut sent) = (world.lock().line, None);
+    if world.lock().is_down {
+        return socket.send(Message::close(4000.try_into().ok(), "down")).await.ok();
+    }
     let mut frames = vec![json!({"op": 10, "d": {"heartbeat_interval": 41_250}})];
     loop {
         let farewell = world.lock().farewell.take();

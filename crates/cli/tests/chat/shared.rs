@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use attain_testkit::{Provider, Say, Script};
+use attain_testkit::{Gate, Provider, Say, Script};
 use serde_json::json;
 
 use crate::*;
@@ -30,6 +30,11 @@ on_every_service!(
     a_message_that_a_crash_leaves_in_doubt_is_reported_and_not_run_again,
     a_reply_that_a_crash_cuts_short_is_reported,
     a_long_reply_is_split_whole_and_without_secrets,
+    a_secret_stays_hidden_after_its_file_is_gone,
+    two_messages_in_a_row_are_both_answered,
+    a_message_that_cuts_into_work_is_answered_before_the_work_ends,
+    a_run_that_is_ended_for_spinning_says_so,
+    a_message_without_text_gets_a_note,
     a_strangers_message_does_nothing,
     a_chat_outlives_its_session_being_let_go
 );
@@ -186,4 +191,58 @@ fn a_chat_outlives_its_session_being_let_go<P: Phone>() {
     phone.sees("Second.");
     assert_eq!(prompts(&rig), ["one", "two"]);
     assert!(rig.provider.requests().iter().all(|seen| seen.model == "claude-haiku-5-5"));
+}
+
+fn a_secret_stays_hidden_after_its_file_is_gone<P: Phone>() {
+    let turns = [
+        [Say::write(".env", "DB_PASSWORD=hunter2-is-long\n"), Say::text("Made.")],
+        [Say::shell("cat .env; rm .env"), Say::text("Removed.")],
+        [Say::write("done", ""), Say::text("It was hunter2-is-long.")],
+    ];
+    let judge = ["not_met", "not_met", "blocked"].map(|verdict| Say::verdict(verdict, "Hmm."));
+    let (rig, phone) = connect::<P>(Script::new().agent(turns.into_iter().flatten()).judge(judge).start());
+    let _served = serve(&rig, &[]);
+    phone.send("/goal tidy up");
+    assert!(phone.sees("It was").contains("It was [redacted]."));
+}
+
+fn two_messages_in_a_row_are_both_answered<P: Phone>() {
+    let gate = Gate::new();
+    let (rig, phone) = connect::<P>(Script::new().agent([Say::text("One.").after(&gate), Say::text("Two.")]).start());
+    let _served = serve(&rig, &[]);
+    phone.send("first");
+    rig.provider.wait_for(|_| true);
+    phone.send("second");
+    until("the second message", || prompts(&rig).len() == 2);
+    gate.open();
+    phone.sees("Two.");
+    assert_eq!(phone.screen(), ["One.", "Two."]);
+}
+
+fn a_message_that_cuts_into_work_is_answered_before_the_work_ends<P: Phone>() {
+    let gate = Gate::new();
+    let agent = [Say::shell("true").after(&gate), Say::text("Halfway.").and(Say::shell("true")), Say::hang()];
+    let (rig, phone) = connect::<P>(Script::new().agent(agent).start());
+    let _served = serve(&rig, &[]);
+    phone.send("/goal work");
+    rig.provider.wait_for(|_| true);
+    phone.send("how far are you?");
+    until("the question", || prompts(&rig).len() == 1);
+    gate.open();
+    phone.sees("Halfway.");
+}
+
+fn a_run_that_is_ended_for_spinning_says_so<P: Phone>() {
+    let (rig, phone) = connect::<P>(Provider::start(|_| Say::shell("true")));
+    let _served = serve(&rig, &[]);
+    phone.send("go");
+    phone.sees("going on and on");
+}
+
+fn a_message_without_text_gets_a_note<P: Phone>() {
+    let (rig, phone) = connect::<P>(echo());
+    let _served = serve(&rig, &[]);
+    phone.send(" ");
+    phone.sees("found none");
+    assert!(rig.provider.requests().is_empty());
 }

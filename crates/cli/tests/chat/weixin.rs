@@ -99,3 +99,51 @@ fn a_voice_message_is_its_transcript_and_a_picture_is_declined() {
     weixin.sees("re: 你好");
     assert_eq!(weixin.screen().len(), 2);
 }
+
+#[test]
+fn an_outcome_outlasts_a_time_in_which_every_send_is_refused() {
+    let gate = Gate::new();
+    let script = Script::new().agent([Say::text("No.").after(&gate)]).judge([Say::verdict("blocked", "Which?")]);
+    let (rig, weixin) = connect::<Weixin>(script.start());
+    let _served = serve(&rig, &[]);
+    weixin.send("/goal choose");
+    weixin.sees("Goal: choose");
+    weixin.world().send_faults = [-1; 9].map(Fault::Code).into();
+    gate.open();
+    weixin.sees("Goal blocked: Which?");
+    assert_eq!((weixin.count("No."), weixin.count("refused a message")), (1, 0));
+}
+
+#[test]
+fn the_outcome_of_a_goal_that_ran_for_over_a_day_follows_the_next_message() {
+    let gate = Gate::new();
+    let script = Script::new().agent([Say::text("No.").after(&gate)]).judge([Say::verdict("blocked", "Which?")]);
+    let (rig, weixin) = connect::<Weixin>(script.start());
+    let served = serve(&rig, &[]);
+    weixin.send("/goal choose");
+    weixin.sees("Goal: choose");
+    weixin.world().let_a_day_pass();
+    gate.open();
+    until("the refusal", || served.stderr().contains("out of quota"));
+    weixin.settle();
+    weixin.sees("Goal blocked: Which?");
+}
+
+#[test]
+fn a_reply_that_the_output_limit_cut_in_two_arrives_whole() {
+    let (rig, weixin) =
+        connect::<Weixin>(Script::new().agent([Say::text("Head").out_of_room(), Say::text("Tail")]).start());
+    let _served = serve(&rig, &[]);
+    weixin.send("write");
+    assert_eq!(weixin.sees("Tail"), "Head\n\nTail");
+}
+
+#[test]
+fn messages_with_blank_ids_are_not_taken_for_one() {
+    let (rig, weixin) = connect::<Weixin>(echo());
+    let _served = serve(&rig, &[]);
+    for text in ["one", "two"] {
+        weixin.world().post(OWNER, json!({"type": 1, "text_item": {"text": text}}))["message_id"] = "".into();
+        weixin.sees(&format!("re: {text}"));
+    }
+}

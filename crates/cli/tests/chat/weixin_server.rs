@@ -45,6 +45,7 @@ pub(crate) struct World {
     sent: Vec<(Instant, String)>,
     /// The sends that each context token has left.
     quotas: BTreeMap<String, u32>,
+    expired: Vec<String>,
     logins: u32,
     address: String,
     violations: Vec<String>,
@@ -95,7 +96,7 @@ pub(crate) fn log_in(rig: &Rig, typed: &str) -> Ran {
 }
 
 impl World {
-    pub(crate) fn post(&mut self, user: &str, item: Value) {
+    pub(crate) fn post(&mut self, user: &str, item: Value) -> &mut Value {
         let number = self.messages.len() as u64;
         let token = format!("{user}-{number}");
         self.quotas.insert(token.clone(), QUOTA);
@@ -103,6 +104,12 @@ impl World {
         self.messages.push(json!({
             "message_id": u64::MAX - number, "from_user_id": user, "message_type": 1, "context_token": token, "item_list": [item],
         }));
+        self.messages.last_mut().unwrap()
+    }
+
+    /// A context token is good for 24 hours.
+    pub(crate) fn let_a_day_pass(&mut self) {
+        self.expired = self.quotas.keys().cloned().collect();
     }
 
     fn require(&mut self, holds: bool, rule: &str) {
@@ -141,6 +148,9 @@ impl World {
         self.require(message["to_user_id"] == OWNER && message["client_id"].is_string(), "a message is addressed");
         let is_burst = self.sent.iter().rev().nth(1).is_some_and(|(time, _)| time.elapsed() < PACE);
         self.require(!is_burst, "three sends take more than a pace");
+        if self.expired.iter().any(|token| message["context_token"] == *token) {
+            return failure(Fault::Code(-2));
+        }
         let left = self.quotas.get_mut(message["context_token"].as_str().unwrap()).filter(|left| **left > 0);
         if left.map(|left| *left -= 1).is_none() {
             self.require(false, "a user's message allows ten sends");
