@@ -44,6 +44,11 @@ impl Conversation {
         &self.messages
     }
 
+    /// How many messages the last run has.
+    pub fn run_length(&self) -> usize {
+        self.messages.len() - self.run_start
+    }
+
     /// The prompts that began the last run.
     pub fn run_prompts(&self) -> impl Iterator<Item = &Prompt> {
         let run = self.messages[self.run_start..].iter();
@@ -138,6 +143,7 @@ impl Conversation {
                 let summary = Arc::new(Message::User(Prompt::new(Source::Attain, summary)));
                 self.messages = Arc::new(std::iter::once(summary).chain(kept).collect());
                 (self.run_start, self.measured) = (0, None);
+                self.fold(0);
             }
             _ => {}
         }

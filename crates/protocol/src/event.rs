@@ -254,6 +254,8 @@ impl RunEnd {
 pub enum Errand {
     /// Summarise the conversation.
     Compact,
+    /// The same between a goal's turns, keeping the last one whole.
+    Condense,
     /// Propose a checkable goal for this wish.
     Draft(String),
 }

@@ -65,11 +65,11 @@ impl BuiltIn {
     /// The model's next reply, after a summary if the history has outgrown its window.
     async fn ask(&self, host: &dyn Host) -> Result<Response, RunEnd> {
         if self.is_near_the_window(host) {
-            self.summarise(host).await?;
+            self.summarise(host, 0).await?;
         }
         match self.send(host).await? {
             Err(ModelError::Overflow(_)) => {
-                self.summarise(host).await?;
+                self.summarise(host, 0).await?;
                 self.send(host).await?.map_err(end_of_run)
             }
             answer => answer.map_err(end_of_run),

@@ -24,7 +24,8 @@ impl BuiltIn {
         tokens > window / 10 * 8 && tokens.saturating_sub(fixed()) > window / 5 && conversation.messages().len() > 2
     }
 
-    pub async fn summarise(&self, host: &dyn Host) -> Result<(), RunEnd> {
+    /// The last `keep` messages stay as they are.
+    pub async fn summarise(&self, host: &dyn Host, keep: usize) -> Result<(), RunEnd> {
         let conversation = host.conversation();
         let Some(whole) = conversation.request(Purpose::Summary) else { return Ok(()) };
         let window = self.model.context().unwrap_or(u64::MAX);
@@ -54,7 +55,7 @@ impl BuiltIn {
         // What the agent has not answered yet stays word for word, unless the reminder says it again.
         let is_unanswered =
             |message: &&Arc<Message>| matches!(&***message, Message::User(prompt) if prompt.source != Source::Goal);
-        let kept = messages.iter().skip(1).rev().take_while(is_unanswered).count();
+        let kept = messages.iter().skip(1).rev().take_while(is_unanswered).count().max(keep);
         host.record(Event::Summarised { summary, kept })
     }
 }

@@ -72,3 +72,16 @@ fn a_fresh_run_starts_from_the_goal_and_the_last_reply() {
     let third = &rig.provider.requests_for("agent")[4];
     assert!(third.texts(Kind::Result).is_empty() && third.contains(&long_goal()) && third.contains("Step 5 is done."));
 }
+
+#[test]
+fn what_folding_leaves_is_summarised_in_time_and_the_last_turn_stays_whole() {
+    let rig = rig(Provider::start(|seen: &Seen| match seen.follows_tool() && seen.purpose == "agent" {
+        true => Say::text(format!("Report {}: {}", seen.number, "words ".repeat(10_000))).thinking("Long."),
+        false => chatty(seen),
+    }));
+    rig.attain(["run", &long_goal(), "--max-turns", "12"]).exits(3);
+    let agent = rig.provider.requests_for("agent");
+    assert!(agent.iter().all(|request| request.tokens.prompt < 80_000 && request.contains(&long_goal())));
+    let condensed = agent.iter().find(|request| request.contains("So far: numbers.")).unwrap();
+    assert!(matches!(condensed.texts(Kind::Result)[..], [last] if last.len() > 8_000));
+}

@@ -4,14 +4,17 @@ use std::time::Duration;
 
 use attain_protocol::text::{bullets, fill, one_line};
 use attain_protocol::{
-    Context, Decision, Event, Halt, JobKind, Prompt, Record, RunEnd, Source, Timestamp, ToolResult, Verdict,
+    Context, Decision, Errand, Event, Halt, JobKind, Prompt, Record, RunEnd, Source, Timestamp, ToolResult, Verdict,
 };
 
-use super::{Engine, Files, Run, RunningJob};
+use super::{Bulk, Engine, Files, Run, RunningJob};
 use crate::clock::{after, between};
 use crate::fingerprint;
 use crate::goal::Goal;
 use crate::stall::Repetition;
+
+/// A folded result, with the framing of its call.
+const STUB_BYTES: usize = 300;
 
 impl Engine {
     pub fn apply(&mut self, Record { event, seq, at }: &Record) {
@@ -44,15 +47,20 @@ impl Engine {
                 self.queue.push(prompt.clone());
                 self.wake();
             }
-            Event::RunStarted { context, .. } => {
+            Event::RunStarted { context, prompts } => {
                 self.run = Some(Run { started: *seq, unanswered: Vec::new(), repetition: Repetition::default() });
                 self.queue.clear();
                 self.busy = true;
-                let kept_output = self.old_output + std::mem::take(&mut self.new_output);
-                self.old_output = if *context == Context::Fresh { 0 } else { kept_output };
+                let kept = Bulk { output: self.old.output + self.new.output, rest: self.old.rest + self.new.rest };
+                self.old = if *context == Context::Fresh { Bulk::default() } else { kept };
+                let said = prompts.iter().filter(|prompt| prompt.source != Source::Goal);
+                self.new = Bulk { output: 0, rest: said.map(|prompt| prompt.text.len()).sum() };
             }
             Event::Steered { .. } => self.queue.clear(),
-            Event::Replied(_) => self.run.iter_mut().for_each(|run| run.repetition.saw_model_call()),
+            Event::Replied(reply) => {
+                self.new.rest += reply.text.len() + reply.calls.iter().map(|call| call.arguments.len()).sum::<usize>();
+                self.run.iter_mut().for_each(|run| run.repetition.saw_model_call());
+            }
             Event::ToolStarted(call) => self.run.iter_mut().for_each(|run| run.unanswered.push(call.clone())),
             Event::ToolEnded(result) => self.tool_ended(result),
             Event::RunEnded { end } => self.run_ended(end, now),
@@ -81,14 +89,18 @@ impl Engine {
                 let until = after(now, Duration::try_from_secs_f64(wait.seconds).unwrap_or_default());
                 self.retry = Some((wait.cause.clone(), until));
             }
-            Event::Folded => self.old_output = 0,
-            Event::Summarised { .. } => (self.old_output, self.new_output) = (0, 0),
+            Event::Folded => self.old.output = 0,
+            Event::Summarised { .. } => (self.old, self.new) = Default::default(),
             Event::ConversationCleared => {
-                (self.old_output, self.new_output) = (0, 0);
+                (self.old, self.new) = Default::default();
                 self.queue.clear();
             }
             Event::ErrandAsked { errand } => {
                 self.errand = Some(errand.clone());
+                // A summary that fails is not tried again at once.
+                if *errand == Errand::Condense {
+                    self.old.rest = 0;
+                }
                 self.busy = true;
             }
             Event::ErrandEnded { .. } => self.errand = None,
@@ -150,7 +162,8 @@ impl Engine {
     }
 
     fn tool_ended(&mut self, result: &ToolResult) {
-        self.new_output += result.text.len();
+        self.new.output += result.text.len();
+        self.new.rest += STUB_BYTES;
         let Some(run) = &mut self.run else { return };
         let Some(index) = run.unanswered.iter().position(|call| call.id == result.call) else { return };
         let (print, took) =

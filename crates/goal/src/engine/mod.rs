@@ -42,9 +42,9 @@ pub struct Engine {
     last_request: u64,
     files: Files,
     last_tree: Option<TreeId>,
-    /// Bytes of tool output that are not folded yet: before the last run, and in it.
-    old_output: usize,
-    new_output: usize,
+    /// The history before the last run, and in it.
+    old: Bulk,
+    new: Bulk,
     hooks_are_due: bool,
     /// How often in a row a Stop hook sent the agent back.
     hook_blocks: u32,
@@ -64,6 +64,15 @@ pub struct Policy {
     pub stop_hooks: bool,
     /// Someone is at a screen, so the session lasts when there is nothing to do.
     pub attended: bool,
+}
+
+/// Bytes of history.
+#[derive(Clone, Copy, Debug, Default)]
+struct Bulk {
+    /// Tool output that is not folded yet.
+    output: usize,
+    /// What folding leaves: messages, calls and stubs.
+    rest: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -109,8 +118,8 @@ impl Engine {
             last_request: 0,
             files: Files::Unknown,
             last_tree: None,
-            old_output: 0,
-            new_output: 0,
+            old: Bulk::default(),
+            new: Bulk::default(),
             hooks_are_due: false,
             hook_blocks: 0,
             loops: Loops::default(),

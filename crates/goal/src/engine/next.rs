@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use attain_protocol::text::{fill, one_line};
-use attain_protocol::{Budget, Budgets, Context, Event, Halt, JobKind, Outcome, Prompt, RunEnd, Source, Timestamp};
+use attain_protocol::{
+    Budget, Budgets, Context, Errand, Event, Halt, JobKind, Outcome, Prompt, RunEnd, Source, Timestamp,
+};
 
 use super::{Engine, Files, RunningJob};
 use crate::budget::spent_in_full;
@@ -17,6 +19,8 @@ use crate::{MAX_HOOK_BLOCKS, Next, Task};
 const PATIENCE: Duration = Duration::from_secs(30 * 60);
 /// About 12,000 tokens.
 const FOLD_AT_BYTES: usize = 48_000;
+/// About 40,000 tokens. Without this, each turn would cost more than the last until the window is full.
+const CONDENSE_AT_BYTES: usize = 160_000;
 
 impl Engine {
     pub fn next(&self, now: Timestamp) -> Next {
@@ -104,8 +108,12 @@ impl Engine {
         let answers_user = self.user_is_waiting();
         let context =
             if goal.spec.fresh && !goal.cut_short && !answers_user { Context::Fresh } else { Context::History };
-        if self.policy.fold && context == Context::History && self.old_output > FOLD_AT_BYTES {
-            return Next::Record(Event::Folded);
+        if self.policy.fold && context == Context::History {
+            if self.old.rest > CONDENSE_AT_BYTES && !answers_user {
+                return Next::Record(Event::ErrandAsked { errand: Errand::Condense });
+            } else if self.old.output > FOLD_AT_BYTES {
+                return Next::Record(Event::Folded);
+            }
         }
         let directive = (!answers_user || !goal.in_history).then(|| goal.directive(context));
         Next::Record(Event::RunStarted { prompts: directive.into_iter().chain(self.queue.clone()).collect(), context })

@@ -9,7 +9,11 @@ use crate::workshop::Workshop;
 impl Workshop {
     pub(super) async fn errand(&self, errand: Errand) -> Option<Proposal> {
         let (what, ended) = match errand {
-            Errand::Compact => ("summary", self.compact().await.map(|()| None)),
+            Errand::Compact => ("summary", self.compact(0).await.map(|()| None)),
+            Errand::Condense => {
+                let last_turn = self.journal.state().conversation.run_length();
+                ("summary", self.compact(last_turn).await.map(|()| None))
+            }
             Errand::Draft(wish) => ("draft", self.draft(&wish).await.map(Some)),
         };
         ended.unwrap_or_else(|why| {
@@ -18,9 +22,9 @@ impl Workshop {
         })
     }
 
-    async fn compact(&self) -> Result<(), String> {
+    async fn compact(&self, keep: usize) -> Result<(), String> {
         let agent = self.built_in(Purpose::Agent).await.map_err(|error| error.to_string())?;
-        match agent.summarise(&*SessionHost::new(&self.journal)).await {
+        match agent.summarise(&*SessionHost::new(&self.journal), keep).await {
             Err(RunEnd::OutOfBudget(shortfall)) => Err(shortfall.reason),
             Err(RunEnd::Failed(cause)) => Err(cause),
             _ => Ok(()),
