@@ -69,8 +69,10 @@ def long_goal(attain: Path) -> None:
         place.events("run", GOAL, "--max-turns", "505")
         turns = overheads(mock)
         early, late = (statistics.median(turns[n] for n in range(mid - 3, mid + 4)) for mid in (5, 500))
+        worst = max(statistics.median(turns[n] for n in range(mid - 3, mid + 4)) for mid in range(300, 501))
         size = len(json.dumps(mock.log[-1].request.body)) // 1000
         print(f"turn 5: {early:.1f} ms; turn 500: {late:.1f} ms ({late / early:.2f}x), with requests of {size} kB")
+        print(f"  the slowest stretch from turn 300 on: {worst:.1f} ms ({worst / early:.2f}x)")
         for command in "status", "log", "report":
             print(f"  {command} of that session: {time_command(place, command, repeats=5):.0f} ms")
 
@@ -121,15 +123,15 @@ def time_command(place: Scratch, *args: str, repeats: int = 41) -> float:
 
 
 def time_pages(place: Scratch) -> dict[str, float]:
-    server = place.start("serve", "--port", "0", "--json")
+    server = place.start("serve", "--port", "0")
     try:
-        started = json.loads(server.stdout.readline() if server.stdout else "")
-        headers = {"Authorization": f"Bearer {started['token']}"}
+        url, token = next(line for line in server.stdout or [] if "#token=" in line).strip().split("/#token=")
 
         def get(path: str) -> float:
-            return timed(lambda: urllib.request.urlopen(urllib.request.Request(started["url"] + path, None, headers)).read())
+            request = urllib.request.Request(url + path, headers={"Authorization": f"Bearer {token}"})
+            return timed(lambda: urllib.request.urlopen(request).read())
 
-        return {f"GET {path}": get(path) for path in ("/api/sessions", "/api/usage")}
+        return {f"GET {path}": get(path) for path in ("/", "/usage", "/api/sessions", "/api/usage")}
     finally:
         server.terminate()
         server.wait()
