@@ -8,6 +8,7 @@ mod goal_file;
 mod inspect;
 mod lists;
 mod login;
+mod manual;
 mod print;
 mod progress;
 mod screen;
@@ -51,7 +52,7 @@ fn run(Cli { command, folder, screen }: Cli) -> anyhow::Result<u8> {
             return print::generated(|out| clap_complete::generate(shell, &mut Cli::command(), "attain", out));
         }
         Some(Command::Man) => {
-            return print::generated(|out| clap_mangen::Man::new(Cli::command()).render(out).unwrap_or_default());
+            return print::generated(|out| manual::write(out).unwrap_or_default());
         }
         None | Some(Command::Acp(_) | Command::Serve(_)) => Attendance::Screen,
         Some(_) => Attendance::Nobody,
