@@ -4,6 +4,7 @@ mod background;
 mod budgets;
 mod context;
 mod crashes;
+mod docs;
 mod errors;
 mod judges;
 mod proof;
