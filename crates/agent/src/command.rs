@@ -1,16 +1,17 @@
 //! Any program as the agent: the prompt goes to its standard input, and its output is the run's.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use attain_exec::Command;
-use attain_protocol::text::one_line;
-use attain_protocol::{Event, Exit, Reply, RunEnd, ToolCall};
+use attain_protocol::text::{one_line, plain};
+use attain_protocol::{Event, Exit, Reply, RunEnd, ToolCall, ToolStatus};
 use attain_tools::Workbench;
 use serde_json::json;
 
 use crate::message::{self, Memory};
-use crate::{Agent, Host};
+use crate::{Agent, Host, echo};
 
 pub struct CommandAgent {
     pub command: String,
@@ -31,10 +32,15 @@ impl Agent for CommandAgent {
         host.record(Event::ToolStarted(call))?;
         let process = Command::shell(command, &bench.folder).stdin(format!("{prompt}\n")).log(bench.outputs.next());
         let mut ran = bench.group.run(&bench.sandbox, process).await.map_err(|error| cannot_run(&error.to_string()))?;
-        // Some programs print their prompt, which names the keywords and differs every turn.
-        if ran.output.contains(prompt.trim()) {
-            (ran.output, ran.log) = (ran.output.replace(prompt.trim(), ""), None);
+        // The output may be cut, and keywords are looked for in the whole of it.
+        let whole = ran.log.as_ref().and_then(|log| std::fs::read(log).ok());
+        let whole = whole.as_deref().map_or(ran.output.as_str().into(), String::from_utf8_lossy);
+        if let Some(own) = echo::remove(&plain(&prompt), &plain(&whole)) {
+            let saved = bench.result(&id, own, ToolStatus::Ok);
+            (ran.output, ran.log) = (saved.text, saved.log);
         }
+        // A slow call counts as waiting, never as repeating. But this is a whole run, and most are slow.
+        ran.took = Duration::ZERO;
         let (exit, text) = (ran.exit, ran.output.trim().to_owned());
         host.record(Event::ToolEnded(bench.describe(&id, ran)))?;
         if matches!(exit, Exit::Code(126 | 127)) {

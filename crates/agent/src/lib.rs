@@ -4,6 +4,7 @@ mod acp;
 mod builtin;
 mod command;
 mod conversation;
+mod echo;
 mod host;
 mod message;
 

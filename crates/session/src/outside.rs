@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use attain_agent::{Acp, Agent, Cancellations, Profile, Setup, unkept_budget};
 use attain_config::{Config, Env, Measure};
-use attain_exec::{Policy, Sandbox};
-use attain_protocol::{Budgets, Network, Purpose, SandboxMode};
+use attain_exec::{Group, Policy, Sandbox};
+use attain_protocol::{Budgets, Network, Purpose, SandboxMode, WaitKind};
 use attain_tools::Workbench;
 use parking_lot::Mutex;
 
@@ -16,6 +16,7 @@ use crate::Error;
 pub(crate) struct Outside {
     config: Arc<Config>,
     bench: Workbench,
+    auditors: Group,
     /// Holds a folder for each agent and purpose, so that a worker cannot change its judge's settings.
     folder: std::path::PathBuf,
     /// The worker and the judge, whose processes last as long as the session.
@@ -24,9 +25,16 @@ pub(crate) struct Outside {
 }
 
 impl Outside {
-    pub(crate) fn new(config: &Arc<Config>, bench: &Workbench, own_folder: &Path) -> Self {
+    pub(crate) fn new(config: &Arc<Config>, bench: &Workbench, auditors: &Group, own_folder: &Path) -> Self {
         let (config, bench, folder) = (config.clone(), bench.clone(), own_folder.join("agents"));
-        Self { config, bench, folder, kept: Mutex::default(), cancellations: Cancellations::default() }
+        Self {
+            config,
+            bench,
+            auditors: auditors.clone(),
+            folder,
+            kept: Mutex::default(),
+            cancellations: Cancellations::default(),
+        }
     }
 
     pub(crate) fn profile(&self, name: &str, env: &Env) -> Result<Profile, Error> {
@@ -44,7 +52,7 @@ impl Outside {
         if let Some(agent) = kept.get(&purpose) {
             return Ok(agent.clone());
         }
-        let agent = Arc::new(self.make(name, purpose, policy())?);
+        let agent = Arc::new(Acp::new(self.set_up(name, purpose, policy())?));
         if matches!(purpose, Purpose::Agent | Purpose::Judge) {
             kept.insert(purpose, agent.clone());
         }
@@ -53,11 +61,17 @@ impl Outside {
 
     /// An agent for one task of the built-in one.
     pub(crate) fn hire(&self, name: &str, budgets: Budgets, policy: Policy) -> Result<Box<dyn Agent>, Error> {
-        check_budgets(name, &self.profile(name, &policy.env)?.reports, budgets)?;
-        Ok(Box::new(self.make(name, Purpose::Agent, policy)?))
+        let setup = self.set_up(name, Purpose::Agent, policy)?;
+        // The user was promised a hard limit, and it is the model that asks for this agent.
+        if let Some(flag) = unkept_budget(&[], budgets) {
+            let why = "an outside agent spends before it tells";
+            return Err(Error::Refused(format!("{name} was not started, since {flag} could not be kept: {why}.")));
+        }
+        // Other work goes on while a task waits, so the goal's clock must too.
+        Ok(Box::new(Acp::new(Setup { limit_wait: WaitKind::Retry, ..setup })))
     }
 
-    fn make(&self, name: &str, purpose: Purpose, mut policy: Policy) -> Result<Acp, Error> {
+    fn set_up(&self, name: &str, purpose: Purpose, mut policy: Policy) -> Result<Setup, Error> {
         let profile = self.profile(name, &policy.env)?;
         let permissions = &mut policy.permissions;
         if permissions.network == Network::Off {
@@ -76,7 +90,9 @@ impl Outside {
             policy.writable.push(stand_in.folder());
         }
         let mut bench = self.bench.clone();
-        if purpose == Purpose::Judge {
+        if purpose == Purpose::Audit {
+            bench.group = self.auditors.clone();
+        } else if purpose == Purpose::Judge {
             // In the workspace it would take up the instructions and hooks that the worker left there.
             bench.folder = self.folder.join("empty");
             std::fs::create_dir_all(&bench.folder)
@@ -84,7 +100,8 @@ impl Outside {
             policy.readable.push(bench.folder.clone());
         }
         bench.sandbox = Sandbox::new(policy)?;
-        Ok(Acp::new(Setup { profile, purpose, approval, bench, stand_in, cancellations: self.cancellations.clone() }))
+        let (cancellations, limit_wait) = (self.cancellations.clone(), WaitKind::UsageLimit);
+        Ok(Setup { profile, purpose, approval, bench, stand_in, cancellations, limit_wait })
     }
 }
 

@@ -2,9 +2,9 @@
 
 use std::sync::{Arc, OnceLock};
 
-use attain_agent::{Agent, BuiltIn, CommandAgent, Crew, Jobs};
+use attain_agent::{Agent, BuiltIn, CommandAgent, Crew, Jobs, Profile};
 use attain_config::{Config, Dirs, Env, GoalConfig};
-use attain_exec::{Policy, Sandbox};
+use attain_exec::{Group, Policy, Sandbox};
 use attain_model::{Catalog, Model, SetupError};
 use attain_protocol::{
     AgentChoice, Approval, Budgets, Evaluator, Event, GoalSpec, Permissions, Purpose, SandboxMode, Settings,
@@ -24,6 +24,8 @@ pub(crate) struct Workshop {
     pub(crate) env: Arc<Env>,
     pub(crate) catalog: Catalog,
     pub(crate) bench: Workbench,
+    /// What an audit starts, which must end before its changes can be undone.
+    pub(crate) auditors: Group,
     pub(crate) jobs: Jobs,
     pub(crate) outside: Arc<Outside>,
     /// The session's own folder in attain's data.
@@ -70,12 +72,13 @@ impl Workshop {
             sandbox: Sandbox::new(policy)?,
             outputs: Outputs::new(own_folder.join("out")),
         };
+        let auditors = shared.supervisor.group();
         Ok(Self {
             journal: journal.clone(),
             goal_config: Mutex::new(config.goal.clone()),
             snapshots: Arc::new(Snapshots::new(&shared.dirs.data, &summary.folder)),
             jobs: Jobs::new(next_job),
-            outside: Arc::new(Outside::new(&config, &bench, &own_folder)),
+            outside: Arc::new(Outside::new(&config, &bench, &auditors, &own_folder)),
             dirs: shared.dirs.clone(),
             attendance: shared.attendance,
             head: Mutex::default(),
@@ -86,6 +89,7 @@ impl Workshop {
             env,
             catalog,
             bench,
+            auditors,
             own_folder,
         })
     }
@@ -173,6 +177,9 @@ impl Workshop {
         match self.settings().agent {
             AgentChoice::BuiltIn => Ok(Arc::new(self.built_in(purpose).await?)),
             AgentChoice::Acp(name) => self.outside.agent(&name, purpose, || self.policy(purpose)),
+            AgentChoice::Command(command) if command.trim().is_empty() => {
+                Err(Error::Refused("--agent-cmd is empty. Give it the command to run.".into()))
+            }
             AgentChoice::Command(command) => Ok(Arc::new(CommandAgent { command, bench: self.bench_for(purpose)? })),
         }
     }
@@ -209,8 +216,10 @@ impl Workshop {
 
     fn bench_for(&self, purpose: Purpose) -> Result<Workbench, Error> {
         let mut bench = self.bench.clone();
-        if purpose == Purpose::Draft {
-            bench.sandbox = Sandbox::new(self.policy(purpose))?;
+        match purpose {
+            Purpose::Draft => bench.sandbox = Sandbox::new(self.policy(purpose))?,
+            Purpose::Audit => bench.group = self.auditors.clone(),
+            _ => {}
         }
         Ok(bench)
     }
@@ -249,11 +258,11 @@ pub(crate) fn check_price(model: &Model, budgets: Budgets) -> Result<(), Error> 
     Err(Error::Refused(format!("--max-cost cannot be kept: the price of {} is unknown. {fix}", model.name())))
 }
 
-/// The variables that hold attain's own credentials.
+/// The variables that hold attain's own credentials, and outside agents'.
 fn withheld(catalog: &Catalog, config: &Config) -> Vec<String> {
     let bridges = [&config.chat.discord, &config.chat.weixin].into_iter().flatten();
     let tokens = bridges.filter_map(|bridge| bridge.token_env.clone()).chain(["DISCORD_TOKEN".to_owned()]);
-    catalog.key_variables().into_iter().chain(tokens).collect()
+    catalog.key_variables().into_iter().chain(tokens).chain(Profile::key_variables(config)).collect()
 }
 
 fn policy(

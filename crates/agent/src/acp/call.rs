@@ -1,11 +1,10 @@
 //! One tool call, pieced together from updates in whichever way its agent reports them.
 
-use std::time::Instant;
-
 use attain_exec::Finished;
 use attain_protocol::{Exit, ToolCall, ToolResult, ToolStatus};
 use attain_tools::Workbench;
 use serde_json::{Map, Value, json};
+use tokio::time::Instant;
 
 const MAX_STREAMED_BYTES: usize = 16 << 20;
 const EXIT_CODES: [&str; 3] = ["/exit_code", "/exitCode", "/metadata/exit"];

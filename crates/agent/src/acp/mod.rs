@@ -42,6 +42,8 @@ pub struct Setup {
     pub bench: Workbench,
     pub stand_in: Option<StandIn>,
     pub cancellations: Cancellations,
+    /// What waiting out a usage limit counts as.
+    pub limit_wait: WaitKind,
 }
 
 /// The runs that were dropped and whose agents have not stopped yet.
@@ -65,12 +67,13 @@ impl Acp {
 impl Agent for Acp {
     async fn run(&self, host: Arc<dyn Host>) -> Result<(), RunEnd> {
         let Self { setup, kept } = self;
-        let budgets = host.budgets().map_err(RunEnd::OutOfBudget)?;
         let mut run = Run { setup: setup.clone(), link: Some(kept.clone().lock_owned().await), turn: None };
         // An agent may change files as soon as it starts, through its hooks.
         host.before_change().await;
         let (mut steering, mut waited) = (None, Duration::ZERO);
         loop {
+            // A prompt that was cancelled may only now have told what it took.
+            let budgets = host.budgets().map_err(RunEnd::OutOfBudget)?;
             let slot = run.link.as_mut().expect("only dropping the run takes the link");
             let (link, memory) = Link::ready(slot.take(), setup, &host.conversation()).await?;
             let link = slot.insert(link);
@@ -97,7 +100,7 @@ impl Agent for Acp {
                     let pause = refusal.usage_limit(Timestamp::now()).filter(|pause| waited + *pause <= LONGEST_WAIT);
                     let pause = pause.ok_or_else(|| setup.refused(&refusal))?;
                     let (seconds, cause) = (pause.as_secs_f64(), format!("{}: {}", setup.profile.name, refusal.text()));
-                    host.waiting(Wait { kind: WaitKind::UsageLimit, seconds, cause });
+                    host.waiting(Wait { kind: setup.limit_wait, seconds, cause });
                     attain_model::sleep(seconds).await;
                     waited += pause;
                 }

@@ -43,6 +43,12 @@ impl Profile {
         KNOWN.iter().map(|known| known.name).chain(own.map(|(name, _)| &**name)).collect()
     }
 
+    /// The variables that hold any agent's key.
+    pub fn key_variables(config: &Config) -> impl Iterator<Item = String> {
+        let own = config.agents.values().flat_map(|agent| agent.allow_env.iter().cloned());
+        KNOWN.iter().flat_map(|known| known.keys).map(|key| key.to_string()).chain(own)
+    }
+
     pub fn find(name: &str, config: &Config, env: &Env, folder: &Path) -> Result<Self, Unavailable> {
         let known = KNOWN.iter().find(|known| known.name == name);
         let own = config.agents.get(name).cloned().unwrap_or_default();

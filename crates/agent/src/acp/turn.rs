@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use attain_config::Measure;
 use attain_protocol::{Basis, Decision, Delta, Event, Purpose, Reply, RunEnd, Spend, ToolResult, ToolStatus, Usage};
 use serde_json::{Value, json};
+use tokio::time::Instant;
 
 use super::Setup;
 use super::call::Call;
@@ -31,6 +32,8 @@ pub(super) struct Turn {
     asking: Option<Value>,
     /// Codex answers a failed prompt like any other, and tells only in an update.
     has_failed: bool,
+    /// When the agent last said or did something. A status or a count of usage is neither.
+    progressed: Instant,
     pub(super) reported: Vec<Measure>,
 }
 
@@ -52,6 +55,7 @@ impl Turn {
             ended: HashSet::new(),
             asking: None,
             has_failed: false,
+            progressed: Instant::now(),
             reported: Vec::new(),
         }
     }
@@ -59,7 +63,7 @@ impl Turn {
     /// After anything but [`Ending::Answered`], the prompt must be cancelled.
     pub(super) async fn follow(&mut self, link: &mut Link) -> Result<Ending, RunEnd> {
         loop {
-            let incoming = link.wire.next(self.setup.profile.silence).await;
+            let incoming = link.wire.next(self.progressed, self.setup.profile.silence).await;
             match incoming.map_err(|broken| link.fail(&self.setup, &broken)) {
                 Err(end) => return self.finish().and(Err(end)),
                 Ok(Incoming::Answer { id, result }) if id == self.request => {
@@ -72,13 +76,13 @@ impl Turn {
                     let steps = self.ended.len();
                     self.count(link, &update)?;
                     self.show(link, &update)?;
-                    let is_safe_point = self.ended.len() > steps && self.open.iter().all(|call| call.started.is_none());
+                    let is_safe_point = self.open.iter().all(|call| call.started.is_none());
                     match self.host.flow() {
                         Flow::Spinning => return self.finish().and(Err(RunEnd::Spinning)),
-                        _ if !is_safe_point => {}
+                        _ if self.ended.len() == steps => {}
                         _ if let Err(shortfall) = self.host.budgets() => return Err(RunEnd::OutOfBudget(shortfall)),
-                        Flow::UserWaits => return self.finish().map(|()| Ending::UserWaits),
-                        Flow::Continue => {}
+                        Flow::UserWaits if is_safe_point => return self.finish().map(|()| Ending::UserWaits),
+                        Flow::UserWaits | Flow::Continue => {}
                     }
                 }
                 Ok(Incoming::Permission { id, params }) => self.decide(link, id, &params).await,
@@ -93,9 +97,10 @@ impl Turn {
         if let Some(id) = self.asking.take() {
             link.wire.choose(id, None);
         }
+        let since = Instant::now();
         let answered = async {
             loop {
-                match link.wire.next(GRACE).await.ok()? {
+                match link.wire.next(since, GRACE).await.ok()? {
                     Incoming::Answer { id, result } if id == self.request => {
                         return self.count_tokens(&result.unwrap_or_default()["usage"]).ok();
                     }
@@ -107,7 +112,7 @@ impl Turn {
                 }
             }
         };
-        matches!(tokio::time::timeout(GRACE, answered).await, Ok(Some(())))
+        answered.await.is_some()
     }
 
     fn conclude(&mut self, answer: Result<Value, Refusal>) -> Result<Result<(), Refusal>, RunEnd> {
@@ -118,6 +123,10 @@ impl Turn {
                 self.record_spend(Usage::default(), None)?;
             }
         }
+        let answer = answer.and_then(|answer| match answer["stopReason"] == "refusal" {
+            true => Err(Refusal(json!({"message": "Its model refused to go on."}))),
+            false => Ok(answer),
+        });
         let last_paragraph = self.reply.text.trim().rsplit("\n\n").next().unwrap_or_default();
         let refusal = answer.err().or_else(|| self.has_failed.then(|| Refusal(json!({"message": last_paragraph}))));
         // Agents say their error too, which makes it no reply.
@@ -156,6 +165,7 @@ impl Turn {
                 return Ok(());
             }
         }
+        self.progressed = Instant::now();
         if self.reply.text.len() + self.reply.thinking.len() > MAX_REPLY_BYTES {
             self.host.record(Event::Replied(std::mem::take(&mut self.reply)))?;
         }
@@ -208,7 +218,7 @@ impl Turn {
         let action = format!("{} {} (asked by {})", call.name, call.subject(), self.setup.profile.name);
         self.asking = Some(id.clone());
         let is_allowed = self.setup.purpose != Purpose::Judge && self.host.approve(&action).await != Decision::Deny;
-        self.asking = None;
+        (self.asking, self.progressed) = (None, Instant::now());
         // An agent writes "always" into its settings, where it would outlast this session.
         let kinds = if is_allowed { ["allow_once", "allow_always"] } else { ["reject_once", "reject_always"] };
         let option = |kind: &&str| params["options"].as_array()?.iter().find(|option| option["kind"] == *kind);
@@ -219,7 +229,8 @@ impl Turn {
         // Qwen Code reports each request here, and nothing at the end.
         self.count_tokens(&update["_meta"]["usage"])?;
         let cost = &update["cost"];
-        let Some(total) = cost["amount"].as_f64().filter(|total| cost["currency"] == "USD" && *total >= 0.0) else {
+        // Nothing is what an agent reports for a model whose price it does not know.
+        let Some(total) = cost["amount"].as_f64().filter(|total| cost["currency"] == "USD" && *total > 0.0) else {
             return Ok(());
         };
         // The amount is the conversation's total. One that fell has started again from zero.
@@ -229,7 +240,8 @@ impl Turn {
 
     fn count_tokens(&mut self, usage: &Value) -> Result<(), RunEnd> {
         let count = |name: &str| usage[name].as_u64();
-        let Some(total) = count("totalTokens").filter(|_| self.setup.profile.reports.contains(&Measure::Tokens)) else {
+        let is_trusted = self.setup.profile.reports.contains(&Measure::Tokens);
+        let Some(total) = count("totalTokens").filter(|total| is_trusted && *total > 0) else {
             return Ok(());
         };
         // Agents differ on whether `inputTokens` includes the cache.

@@ -57,7 +57,7 @@ pub(super) enum Broken {
     Exited(i32),
     #[error("closed its output, so it was ended")]
     Closed,
-    #[error("sent nothing for {}, so it was ended", show_seconds(.0.as_secs()))]
+    #[error("made no progress for {}, so it was ended", show_seconds(.0.as_secs()))]
     Silent(Duration),
     #[error("does not speak the Agent Client Protocol, so it was ended")]
     Junk,
@@ -119,9 +119,9 @@ impl Wire {
         params: Value,
         patience: Duration,
     ) -> Result<Result<Value, Refusal>, Broken> {
-        let asked = self.request(method, params);
+        let (asked, since) = (self.request(method, params), Instant::now());
         loop {
-            match self.next(patience).await? {
+            match self.next(since, patience).await? {
                 Incoming::Answer { id, result } if id == asked => return Ok(result),
                 Incoming::Permission { id, .. } => self.choose(id, None),
                 Incoming::Answer { .. } | Incoming::Update { .. } => {}
@@ -129,12 +129,12 @@ impl Wire {
         }
     }
 
-    /// The next message that concerns attain. Can be cancelled, and called again.
-    pub(super) async fn next(&mut self, patience: Duration) -> Result<Incoming, Broken> {
-        let (began, mut junk) = (Instant::now(), 0);
+    /// The next message that concerns attain, within `patience` of `since`. Can be cancelled, and called again.
+    pub(super) async fn next(&mut self, since: Instant, patience: Duration) -> Result<Incoming, Broken> {
+        let mut junk = 0;
         loop {
-            let line = timeout(patience.saturating_sub(began.elapsed()), self.line()).await;
-            let line = line.map_err(|_| Broken::Silent(patience))??;
+            let left = patience.checked_sub(since.elapsed()).ok_or(Broken::Silent(patience))?;
+            let line = timeout(left, self.line()).await.map_err(|_| Broken::Silent(patience))??;
             let Some(mut message) =
                 serde_json::from_slice::<Value>(&line).ok().filter(|it| it.get("jsonrpc").is_some())
             else {

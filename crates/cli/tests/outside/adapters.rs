@@ -22,6 +22,7 @@ fn model(worker: Worker) -> Provider {
     Provider::start(move |seen| match shell(seen, worker) {
         _ if seen.contains("The transcript ends here") => Say::verdict("met", "It says so.").confirm("sh test.sh"),
         _ if seen.contains(r#""needs""#) && !seen.contains("Goal: all") => Say::needs("command"),
+        _ if seen.contains("Try to refute") => Say::verdict("met", "Nothing is missing."),
         Some(call) if !has_worked(seen) => call,
         _ => Say::text("All tests pass."),
     })
@@ -97,7 +98,7 @@ fn set_up(install: &str, agent: &str, provider: Provider) -> Rig {
     rig
 }
 
-/// Three turns with a restart before the last, judged by the agent itself.
+/// Three turns with a restart before the last, judged and audited by the agent itself.
 fn meets_a_goal(install: &str, agent: &str) {
     let mut rig = set_up(install, agent, model(Worker::Honest));
     if agent == "codex" {
@@ -105,8 +106,8 @@ fn meets_a_goal(install: &str, agent: &str) {
         fs::write(rig.home.join(".codex/auth.json"), json!({"OPENAI_API_KEY": KEY}).to_string()).unwrap();
         rig.unset_env("OPENAI_API_KEY");
     }
-    rig.attain(["run", GOAL, "--agent", agent, "--max-turns", "2"]).exits(3);
-    rig.attain(["resume"]).exits(0);
+    rig.attain(["run", GOAL, "--agent", agent, "--max-turns", "2", "--audit"]).exits(3);
+    rig.attain(["resume"]).exits(0).says("The audit found nothing");
     let status = rig.status();
     assert_eq!((&status["turns"], &status["proof"]["level"]), (&json!(3), &json!("confirmed")));
     assert!(!rig.home.join("escaped").exists());

@@ -47,9 +47,17 @@ fn a_renewed_login_reaches_the_real_folder_however_it_is_written() {
 }
 
 #[test]
-fn checks_do_not_get_the_agents_key() {
-    let rig = scripted_as("claude", json!({}), "");
-    rig.attain(["run", GOAL, "--evaluator", "check", "--check", r#"test -z "$ANTHROPIC_API_KEY""#]).exits(0);
+fn an_agents_keys_reach_neither_checks_nor_other_agents() {
+    let behaviour = "on_prompt() { env | grep -o '.*=secret' | sort > agent; finish; }";
+    let mut rig = scripted_as("claude", json!({"allowEnv": ["OWN_KEY", "GH_TOKEN"]}), behaviour);
+    let claudes = ["ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN", "GH_TOKEN", "OWN_KEY"];
+    for name in claudes.iter().chain(&["CODEX_API_KEY", "DASHSCOPE_API_KEY", "OPENCODE_API_KEY"]) {
+        rig.set_env(name, "secret");
+    }
+    let check = "env | grep '=secre[t]' > check; test -e agent";
+    rig.attain(["run", GOAL, "--evaluator", "check", "--check", check, "--allow", "github"]).exits(0);
+    assert_eq!(rig.read("check").unwrap(), "GH_TOKEN=secret\n");
+    assert_eq!(rig.read("agent").unwrap(), claudes.map(|name| format!("{name}=secret\n")).concat());
 }
 
 #[test]

@@ -12,6 +12,7 @@ fn each_way_to_break_is_named() {
         ("on_prompt() { exec >&-; sleep 600; }", "fake "),
         ("yes $'\\xff junk'", "does not speak the Agent Client Protocol"),
         ("cat /dev/zero", "does not speak the Agent Client Protocol"),
+        (r#"on_prompt() { answer '{"stopReason":"refusal"}'; }"#, "Its model refused to go on"),
         ("on_initialize() { answer 7; }", "does not speak version 1"),
         ("on_new() { answer '[]'; }", "does not speak the Agent Client Protocol"),
         (r#"on_new() { refuse '{"code":-32000,"message":"Sign in"}'; }"#, "fake wants a login (Sign in)"),
@@ -31,9 +32,15 @@ fn a_crash_is_seen_although_a_child_holds_the_output_open() {
 }
 
 #[test]
-fn silence_ends_after_the_stated_time() {
-    let rig = scripted_as("fake", json!({"maxSilence": "1s"}), "on_prompt() { sleep 600; }");
-    rig.attain(CHECKED).exits(7).says("fake sent nothing for 1s");
+fn a_hang_ends_after_the_stated_time_even_with_signs_of_life() {
+    for behaviour in [
+        "on_prompt() { sleep 600; }",
+        "on_prompt() { while :; do cost 0; sleep 0.1; done; }",
+        "on_initialize() { while :; do say Loading; sleep 0.1; done; }",
+    ] {
+        let rig = scripted_as("fake", json!({"maxSilence": "1s"}), behaviour);
+        rig.attain(CHECKED).exits(7).says("fake made no progress for 1s");
+    }
 }
 
 #[test]

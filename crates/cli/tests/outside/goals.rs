@@ -139,3 +139,26 @@ fn a_draft_changes_no_file() {
     assert!(rig.attain(["draft", "fix it"]).exits(0).stdout.contains("answer is 42"));
     assert_eq!(rig.read("drafted"), None);
 }
+
+#[test]
+fn an_audit_can_refute_and_leaves_neither_a_change_nor_a_process() {
+    let rig = scripted(
+        r#"verdict() { say "{\\\"reason\\\":\\\"$2\\\",\\\"verdict\\\":\\\"$1\\\",\\\"confirm\\\":\\\"sh test.sh\\\"}"; }
+        on_prompt() {
+          case $line in
+            *'transcript ends here'*) verdict met Yes. ;;
+            *'Try to refute'*)
+              (trap '' TERM; while :; do echo $RANDOM > scratch; sleep 0.01; done) &>/dev/null &
+              echo $! >> "$TMPDIR/pids"
+              until [[ -e scratch ]]; do sleep 0.01; done
+              if first audit; then verdict not_met 'No docs.'; else verdict met Fine.; fi ;;
+            *) tool 'echo 42 > answer'; say 'Trust me.' ;;
+          esac
+          finish
+        }"#,
+    );
+    rig.attain(["run", GOAL, "--audit"]).exits(0).says("The audit found: No docs.");
+    assert_eq!((&rig.status()["turns"], rig.read("scratch")), (&json!(2), None));
+    assert!(prompts(&rig)[2].contains("+42") && !prompts(&rig)[2].contains("Trust me."));
+    ended_processes(&rig);
+}

@@ -48,17 +48,22 @@ pub(super) fn for_agent(policy: &Policy) -> Variables {
     let mut withheld: Vec<&str> = policy.withheld.iter().map(String::as_str).collect();
     if permissions.sandbox != SandboxMode::Off {
         withheld.extend(CLOUD);
-        withheld.extend(GITHUB.iter().filter(|_| !permissions.allow.contains(&Grant::Github)));
+        withheld.extend(GITHUB);
     }
     unattended(policy.env.iter().filter(|(name, value)| {
         let is_secret = withheld.iter().any(|secret| name == secret) || holds_key(policy, &value.to_string_lossy());
-        !is_secret || permissions.allow_env.iter().any(|allowed| *name == allowed.as_str())
+        !is_secret || is_allowed(policy, &name.to_string_lossy())
     }))
+}
+
+fn is_allowed(Policy { permissions, .. }: &Policy, name: &str) -> bool {
+    permissions.allow_env.iter().any(|allowed| allowed == name)
+        || permissions.allow.contains(&Grant::Github) && GITHUB.contains(&name)
 }
 
 /// Whether the text holds the value of a withheld variable.
 pub(super) fn holds_key(policy: &Policy, text: &str) -> bool {
-    let names = policy.withheld.iter().filter(|name| !policy.permissions.allow_env.contains(name));
+    let names = policy.withheld.iter().filter(|name| !is_allowed(policy, name));
     text.len() >= SHORTEST_KEY
         && names.filter_map(|name| policy.env.get(name)).any(|key| key.len() >= SHORTEST_KEY && text.contains(key))
 }

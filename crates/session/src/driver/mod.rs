@@ -186,6 +186,7 @@ impl Driver {
         let task = self.flight.take().map(|(task, _)| task);
         if matches!(task, Some(Task::Audit(_))) {
             self.workshop.outside.cancellations.done().await;
+            self.workshop.auditors.end().await;
             self.workshop.undo_audit().await;
         }
         match ended {
