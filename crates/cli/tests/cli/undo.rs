@@ -99,3 +99,11 @@ fn an_undo_that_is_taken_back_costs_no_turn_to_be_met_again() {
     rig.attain(["undo", "--redo"]).exits(0);
     assert_eq!(rig.attain(["resume", "--json"]).exits(0).last()["turns"], 1);
 }
+
+#[test]
+fn retrying_a_cleared_goals_turn_undoes_it_and_says_that_nothing_runs() {
+    let rig = project(Script::new().agent([fix(), Say::text("Hm.")]).judge([not_met()]).start());
+    rig.attain(["run", GOAL, "--max-turns", "1"]).exits(3);
+    rig.attain(["send", &rig.session(), "/goal clear"]).exits(0);
+    assert!(rig.attain(["send", &rig.session(), "/retry"]).exits(0).stdout.contains("The turn is undone"));
+}

@@ -96,8 +96,9 @@ impl Driver {
             had_goal || run.prompts.iter().any(|prompt| matches!(prompt.source, Source::Goal | Source::Continuation));
         let said = run.prompts.iter().filter(|prompt| matches!(prompt.source, Source::User | Source::Loop));
         let said = Some(paragraphs(said.map(|prompt| &prompt.text))).filter(|text| !text.is_empty());
+        let can_resume = self.journal.state().engine.open_goal().is_ok();
         match said.map(|text| Prompt::new(Source::User, text)) {
-            message if was_the_goals => self.resume(&BudgetFlags::default(), message).await,
+            message if was_the_goals && can_resume => self.resume(&BudgetFlags::default(), message).await,
             Some(message) => self.say(message).await,
             None => toast("The turn is undone. It had no message of yours to run again."),
         }
