@@ -6,6 +6,7 @@ mod files;
 mod hooks;
 mod judging;
 pub(crate) mod secrets;
+mod survey;
 
 use std::sync::Arc;
 
