@@ -92,6 +92,11 @@ impl Attain {
         crate::tasks::secrets::redactor(&self.0.env, folder, Some(&self.0.store.folder(id)))
     }
 
+    /// What `session_redactor` adds to `redactor`, for a list whose many sessions share a folder.
+    pub fn remembered_redactor(&self, id: &SessionId) -> Option<Redactor> {
+        crate::tasks::secrets::remembered(&self.0.store.folder(id))
+    }
+
     /// A summary shows work under way only while a process is doing it.
     fn alive_or_recovered(&self, mut summary: SessionSummary) -> SessionSummary {
         let id = &summary.id;

@@ -41,6 +41,12 @@ pub(crate) fn redactor(env: &Env, workspace: &Path, session_folder: Option<&Path
     Redactor::new(env.iter().map(|(name, value)| (text(name), text(value))), &files)
 }
 
+/// Knows only what a session has seen in its workspace, and so searches nothing. `None` if it has seen no such file.
+pub(crate) fn remembered(session_folder: &Path) -> Option<Redactor> {
+    let files = seen(session_folder);
+    (!files.is_empty()).then(|| Redactor::new([], &files))
+}
+
 /// The contents of `.env`, `.env.*` and `*.env` near the top of the workspace, ignored or not, and of the folders
 /// between it and its repository's root.
 pub(super) fn env_files(workspace: &Path) -> Vec<String> {
