@@ -10,9 +10,9 @@ use axum::extract::DefaultBodyLimit;
 use axum::middleware::from_fn_with_state;
 use serde_json::{Map, Value};
 
-use crate::error::Problem;
+use crate::error::{Problem, bug};
 use crate::guard::{self, Guard};
-use crate::secrets::{KnownSecrets, Secrets};
+use crate::secrets::{KnownSecrets, MARK, Secrets};
 use crate::{api, pages};
 
 /// Room for the longest message, with its escapes.
@@ -78,7 +78,7 @@ impl App {
     ) -> Result<T, Problem> {
         let app = self.clone();
         let read = tokio::task::spawn_blocking(move || read(&app)).await;
-        Ok(read.map_err(|error| Error::Broken(format!("attain has a bug: {error}")))??)
+        Ok(read.map_err(bug)??)
     }
 
     /// A session's summary without its secrets, and the means to take them out of all else that it holds.
@@ -86,18 +86,34 @@ impl App {
         let id = id.clone();
         self.read(move |app| {
             let summary = app.attain.summary(&id)?;
-            let secrets = app.secrets.now(&app.attain, &summary.folder);
+            let secrets = Secrets(app.attain.session_redactor(&id, &summary.folder));
             Ok((secrets.remove(&summary)?, secrets))
         })
         .await
     }
 
     pub(crate) fn public(&self, summaries: &[SessionSummary]) -> Result<Vec<SessionSummary>, Error> {
-        summaries.iter().map(|summary| self.secrets.lately(&self.attain, &summary.folder).remove(summary)).collect()
+        let public = |summary: &SessionSummary| {
+            let secrets = self.secrets.lately(&self.attain, &summary.folder);
+            match self.attain.remembered_redactor(&summary.id) {
+                Some(earlier) => secrets.remove(&Secrets(earlier).remove(summary)?),
+                None => secrets.remove(summary),
+            }
+        };
+        summaries.iter().map(public).collect()
     }
 
     pub(crate) async fn goal_settings(&self) -> Result<Map<String, Value>, Problem> {
         self.read(|app| app.secrets.lately(&app.attain, &app.folder).remove(&app.attain.goal_settings()?)).await
+    }
+
+    /// Refuses a value that was shown without its secret, which saving it would lose.
+    pub(crate) async fn save_goal_settings(&self, changes: Map<String, Value>) -> Result<(), Problem> {
+        if let Some((key, _)) = changes.iter().find(|(_, value)| value.to_string().contains(MARK)) {
+            let advice = "Type the secret in its place, or edit config.json.";
+            return Err(Error::Usage(format!("`goal.{key}` has {MARK} where a secret is hidden. {advice}")).into());
+        }
+        self.read(|app| app.attain.save_goal_settings(changes)).await
     }
 
     pub(crate) async fn send(&self, id: &SessionId, input: Input) -> Result<Answer, Problem> {

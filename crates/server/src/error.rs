@@ -45,6 +45,10 @@ impl IntoResponse for Problem {
     }
 }
 
+pub(crate) fn bug(panic: tokio::task::JoinError) -> Error {
+    Error::Broken(format!("attain has a bug: {panic}"))
+}
+
 /// Gives axum's own refusals, which are plain text or empty, the same form.
 pub(crate) async fn as_problem(response: Response) -> Response {
     let is_json = response.headers().get(header::CONTENT_TYPE).is_some_and(|kind| kind == "application/json");

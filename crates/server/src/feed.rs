@@ -4,30 +4,47 @@ use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use attain_protocol::{Delta, Event, Record, Seq, SessionId, Update};
+use attain_protocol::{Delta, Event, Record, Seq, SessionSummary, Timestamp, Update};
 use attain_session::{Attain, Error, Subscription};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::sse::{self, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use futures::{Stream, StreamExt};
 use serde::Serialize;
+use tokio::task::JoinHandle;
 
-use crate::error::Problem;
+use crate::error::{Problem, bug};
 use crate::secrets::Secrets;
+
+type Reading = JoinHandle<Result<Secrets, Error>>;
 
 /// It reads only when it is asked to, so a client that does not read costs no memory and holds up nobody.
 pub(crate) struct Feed {
     subscription: Subscription,
+    read_secrets: Arc<dyn Fn() -> Result<Secrets, Error> + Send + Sync>,
     secrets: Secrets,
+    /// Output from before this time holds no secret that is yet to be read.
+    secrets_read: Timestamp,
+    /// A record with later output, which waits for the secrets as they are now.
+    held: Option<(Arc<Record>, Reading)>,
     ready: VecDeque<Update>,
     text: Words,
     thinking: Words,
 }
 
 impl Feed {
-    pub(crate) fn new(attain: &Attain, id: &SessionId, after: Seq, secrets: Secrets) -> Self {
-        let subscription = attain.subscribe(id, after);
-        Self { subscription, secrets, ready: VecDeque::new(), text: Words::default(), thinking: Words::default() }
+    pub(crate) fn new(attain: &Attain, session: &SessionSummary, after: Seq, secrets: Secrets) -> Self {
+        let (attain, id) = (attain.clone(), session.id.clone());
+        Self {
+            subscription: attain.subscribe(&id, after),
+            read_secrets: Arc::new(move || Ok(Secrets(attain.session_redactor(&id, &attain.summary(&id)?.folder)))),
+            secrets,
+            secrets_read: session.updated,
+            held: None,
+            ready: VecDeque::new(),
+            text: Words::default(),
+            thinking: Words::default(),
+        }
     }
 
     /// Cancel-safe.
@@ -36,12 +53,24 @@ impl Feed {
             if let Some(update) = self.ready.pop_front() {
                 return Ok(update);
             }
+            if let Some((record, reading)) = &mut self.held {
+                let (secrets, record) = (reading.await, record.clone());
+                self.held = None;
+                self.secrets = secrets.map_err(bug)??;
+                return Ok(Update::Record(Arc::new(public(&record, &self.secrets)?)));
+            }
             let update = match self.subscription.next().await? {
                 Update::Delta(Delta::Text(piece)) => self.words(Delta::Text, |feed| feed.text.push(&piece)),
                 Update::Delta(Delta::Thinking(piece)) => self.words(Delta::Thinking, |feed| feed.thinking.push(&piece)),
                 restart @ Update::Delta(Delta::Restart) => {
                     (self.text, self.thinking) = Default::default();
                     Some(restart)
+                }
+                Update::Record(record) if has_output(&record.event) && record.at >= self.secrets_read => {
+                    let read = self.read_secrets.clone();
+                    self.secrets_read = Timestamp::now();
+                    self.held = Some((record, tokio::task::spawn_blocking(move || read())));
+                    None
                 }
                 Update::Record(record) => {
                     if matches!(record.event, Event::Replied(_) | Event::RunEnded { .. }) {
@@ -61,6 +90,11 @@ impl Feed {
         let words = take(self);
         (!words.is_empty()).then(|| Update::Delta(delta(self.secrets.text(&words))))
     }
+}
+
+/// A command may have written a new secret to a `.env` file, and printed it.
+fn has_output(event: &Event) -> bool {
+    matches!(event, Event::ToolEnded(_) | Event::Checked { .. } | Event::Confirmed { .. })
 }
 
 /// The record without its secrets, and without the provider's own copy of a reply.

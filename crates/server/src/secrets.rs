@@ -11,6 +11,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+/// What stands in a secret's place.
+pub(crate) const MARK: &str = "[redacted]";
+
 const MEMORY: Duration = Duration::from_secs(30);
 
 /// Each folder's secrets as they lately read, since a live list cannot search all its folders every second.
@@ -18,23 +21,22 @@ const MEMORY: Duration = Duration::from_secs(30);
 pub(crate) struct KnownSecrets(Arc<Mutex<HashMap<PathBuf, (Instant, Secrets)>>>);
 
 impl KnownSecrets {
-    pub(crate) fn now(&self, attain: &Attain, folder: &Path) -> Secrets {
+    pub(crate) fn lately(&self, attain: &Attain, folder: &Path) -> Secrets {
+        let known = self.0.lock().get(folder).filter(|(read, _)| read.elapsed() < MEMORY).cloned();
+        if let Some((_, secrets)) = known {
+            return secrets;
+        }
         let secrets = Secrets(attain.redactor(folder));
         let mut known = self.0.lock();
         known.retain(|_, (read, _)| read.elapsed() < MEMORY);
         known.insert(folder.to_owned(), (Instant::now(), secrets.clone()));
         secrets
     }
-
-    pub(crate) fn lately(&self, attain: &Attain, folder: &Path) -> Secrets {
-        let known = self.0.lock().get(folder).filter(|(read, _)| read.elapsed() < MEMORY).cloned();
-        known.map_or_else(|| self.now(attain, folder), |(_, secrets)| secrets)
-    }
 }
 
 /// Those of the environment and of one folder's `.env` files.
 #[derive(Clone)]
-pub(crate) struct Secrets(Redactor);
+pub(crate) struct Secrets(pub(crate) Redactor);
 
 impl Secrets {
     /// A copy with every text in it redacted.
@@ -55,11 +57,16 @@ impl Secrets {
             Value::String(text) => *text = self.text(text),
             Value::Array(items) => items.iter_mut().for_each(|item| self.redact(item)),
             Value::Object(fields) => {
-                // A tag is attain's own word, even where a password happens to be the same.
-                let fields = fields.iter_mut().filter(|(name, _)| !["type", "kind"].contains(&name.as_str()));
+                let fields = fields.iter_mut().filter(|(name, field)| !is_tag(name, field));
                 fields.for_each(|(_, field)| self.redact(field));
             }
             Value::Null | Value::Bool(_) | Value::Number(_) => {}
         }
     }
+}
+
+/// A tag is attain's own word, even where a password happens to be the same.
+fn is_tag(name: &str, field: &Value) -> bool {
+    let is_word = |text: &str| text.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
+    ["type", "kind"].contains(&name) && field.as_str().is_some_and(is_word)
 }

@@ -100,3 +100,17 @@ async fn ten_thousand_sessions_are_listed_a_page_at_a_time_and_searched_whole() 
         assert_eq!(page.matches("class=\"entry\"").count(), rows, "{path}");
     }
 }
+
+#[tokio::test]
+async fn a_setting_that_is_shown_without_its_secret_cannot_be_saved_over_it() {
+    let key = attain_testkit::KEY;
+    let rig = rig(Script::new().start());
+    let config = json!({"goal": {"checks": [format!("probe {key}")], "evaluatorExtra": {"type": key}}}).to_string();
+    rig.configure(&config);
+    let served = Served::start(rig, &[]);
+    let shown = served.get("/api/settings/goal").await;
+    assert_eq!(shown, json!({"checks": ["probe [redacted]"], "evaluatorExtra": {"type": "[redacted]"}}));
+    assert_eq!(served.request(Method::PATCH, "/api/settings/goal").json(&shown).send().await.unwrap().status(), 400);
+    assert_eq!(served.post("/ui/settings", json!({"checks": "probe [redacted]\nmake test"})).await.0, 400);
+    assert_eq!(std::fs::read_to_string(served.rig.home.join("attain/config.json")).unwrap(), config);
+}

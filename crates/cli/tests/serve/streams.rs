@@ -84,3 +84,31 @@ async fn no_key_leaves_the_server() {
         assert!(text.contains("[redacted]") && !text.contains(KEY) && !text.contains(secret), "{text}");
     }
 }
+
+#[tokio::test]
+async fn a_secret_stays_hidden_after_its_file_is_gone() {
+    let secret = "hunter2-of-the-database";
+    let agent = [Say::shell("cut -d= -f2 .env; rm .env"), Say::text("Removed.")];
+    let served = serve(Script::new().agent(agent).judge([Say::verdict("blocked", &format!("Is it {secret}?"))]));
+    served.rig.write(".env", &format!("DB_PASSWORD={secret}\n"));
+    let session = served.create(json!({})).await;
+    let mut sent = vec![json!(Events::of(served.message(&session, GOAL)).await.rest().await).to_string()];
+    for path in [&format!("{session}/records"), &session.replace("/api", "/ui"), &session, "/ui", "/api/sessions"] {
+        sent.push(served.request(Method::GET, path).send().await.unwrap().text().await.unwrap());
+    }
+    for text in sent {
+        assert!(text.contains("[redacted]") && !text.contains(secret), "{text}");
+    }
+}
+
+#[tokio::test]
+async fn an_open_stream_hides_a_secret_that_is_newer_than_itself() {
+    let gate = Gate::new();
+    let write = Say::shell("echo DB_PASSWORD=hunter$((6 * 7))-of-the-database > .env; cut -d= -f2 .env").after(&gate);
+    let served = serve(Script::new().agent([write, Say::text("It is hunter42-of-the-database now.")]));
+    let mut stream = Events::of(served.message(&served.create(json!({})).await, "make a password")).await;
+    stream.until("run_started").await;
+    gate.open();
+    let sent = json!(stream.rest().await).to_string();
+    assert!(sent.contains("It is [redacted] now.") && !sent.contains("hunter42"), "{sent}");
+}

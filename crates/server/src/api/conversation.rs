@@ -140,13 +140,13 @@ async fn follow(
     after: Seq,
     until: Until,
 ) -> Result<impl Stream<Item = sse::Event> + use<>, Problem> {
-    let (_, secrets) = app.session(id).await?;
+    let (summary, secrets) = app.session(id).await?;
     // At rest, no `idle` may be coming, as after a command that started no work.
     let is_over = app.attain.summary(id)?.activity == Activity::Idle;
     // Read second, so that it lies beyond a turn that another process has just ended.
     let last = app.attain.position(id)?;
     let end = (until == Until::Idle && is_over).then_some(last);
-    let feed = end.is_none_or(|end| after < end).then(|| Feed::new(&app.attain, id, after.min(last), secrets));
+    let feed = end.is_none_or(|end| after < end).then(|| Feed::new(&app.attain, &summary, after.min(last), secrets));
     Ok(stream::unfold(feed, move |feed| async move {
         let mut feed = feed?;
         Some(match feed.next().await {

@@ -80,6 +80,6 @@ pub(super) async fn save_settings(
     State(app): State<App>,
     Json(GoalSettings(changes)): Json<GoalSettings>,
 ) -> Result<Json<GoalSettings>, Problem> {
-    app.read(|app| app.attain.save_goal_settings(changes)).await?;
+    app.save_goal_settings(changes).await?;
     settings(State(app)).await
 }

@@ -108,7 +108,7 @@ pub(super) async fn live(
 ) -> Result<Response, Problem> {
     let position = feed::last_event_id(&headers)?.unwrap_or(at);
     let (summary, secrets) = app.session(&id).await?;
-    let feed = Feed::new(&app.attain, &id, position, secrets.clone());
+    let feed = Feed::new(&app.attain, &summary, position, secrets.clone());
     let transcript = app.read(move |app| transcript_at(app, &id, position, &secrets)).await?;
     let live = Live { app, feed, position, summary, transcript, sent: Sent::default() };
     Ok(feed::respond(stream::unfold(Some(live), async |live| {

@@ -93,7 +93,7 @@ pub(super) async fn save(
     let fields = [BUDGETS, PROOF, ADVANCED].into_iter().flatten();
     let changes = fields.filter_map(|it| Some(it.read(typed.get(it.key)?.trim()).map(|value| (it.key.into(), value))));
     let changes: Map<String, Value> = changes.collect::<Result<_, _>>()?;
-    app.read(|app| app.attain.save_goal_settings(changes)).await?;
+    app.save_goal_settings(changes).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -112,20 +112,26 @@ impl Field {
 
     fn render(&self, value: Option<&Value>) -> Markup {
         let (key, unset, text) = (self.key, self.unset, value.map(as_typed).unwrap_or_default());
+        // Saving would make each line of such an entry an entry of its own.
+        let is_locked = value.and_then(Value::as_array).into_iter().flatten().any(|it| as_typed(it).contains('\n'));
         html! {
             div {
                 label for=(key) { (self.label) }
                 @match self.kind {
                     Kind::Amount | Kind::Text => { input id=(key) name=(key) value=(text) placeholder=(unset); }
                     Kind::Lines | Kind::Json => {
-                        textarea.code id=(key) name=(key) rows="2" placeholder=(unset) spellcheck="false" { (text) }
+                        textarea.code id=(key) name=(key) rows="2" placeholder=(unset) spellcheck="false"
+                            readonly[is_locked] { (text) }
                     }
                     Kind::Choice(other) => select id=(key) name=(key) {
                         option value="" { (unset) }
                         option selected[text == other] { (other) }
                     },
                 }
-                small.muted { (self.help) " " code { (key) } }
+                small.muted {
+                    @if is_locked { "An entry has several lines, so edit this in config.json." } @else { (self.help) }
+                    " " code { (key) }
+                }
             }
         }
     }
@@ -137,5 +143,15 @@ fn as_typed(value: &Value) -> String {
         Value::String(text) => text.clone(),
         Value::Array(items) => items.iter().map(as_typed).collect::<Vec<_>>().join("\n"),
         other => other.to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_check_of_several_lines_cannot_be_split_by_the_form() {
+        let is_locked = |checks| super::PROOF[0].render(Some(&checks)).into_string().contains("readonly");
+        assert!(is_locked(serde_json::json!(["cd web\nnpm test"])));
+        assert!(!is_locked(serde_json::json!(["cd web", "npm test"])));
     }
 }
