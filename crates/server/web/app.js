@@ -13,14 +13,20 @@ let saved = /** @type {Record<string, string>} */ ({});
 /** @type {Record<string, Submit>} */
 const forms = {
   async start(_, { text, folder }, prefix) {
+    /** @type {{name: string}[]} */
+    const commands = await (await request("/api/commands")).json();
+    const isCommand = commands.some(({ name }) => text.trim().split(/\s/, 1)[0] === `/${name}`);
     const id = await createSession(folder);
     if (!id) return;
-    let answer;
-    try {
-      answer = await send(id, { type: "text", text: /^\s*\/goal\s/.test(text) ? text : prefix + text });
-    } finally {
-      if (!answer) await request(`/api/sessions/${id}`, { method: "DELETE" });
-    }
+    const discard = () => request(`/api/sessions/${id}`, { method: "DELETE" });
+    const answer = await send(id, { type: "text", text: isCommand ? text : prefix + text }).catch(async (error) => {
+      // With no answer at all, the work may well have begun.
+      if (error instanceof Refusal) await discard();
+      throw error;
+    });
+    if (answer.type === "panel" || answer.type === "offer") return void (await discard());
+    fill(textBox(), "");
+    if (answer.type === "toast") sessionStorage.setItem("toast", answer.html);
     location.assign(`/sessions/${id}`);
   },
 
@@ -30,7 +36,7 @@ const forms = {
     try {
       await send(session(), { type: "text", text });
     } catch (error) {
-      fill(textBox(), text + textBox().value);
+      fill(textBox(), [text, textBox().value].filter(Boolean).join("\n"));
       throw error;
     }
   },
@@ -126,6 +132,9 @@ async function load() {
   element("page").replaceChildren(parse(await contents.text()));
   entitle();
   stickToEnd();
+  const carried = sessionStorage.getItem("toast");
+  sessionStorage.removeItem("toast");
+  if (carried) toast(parse(carried));
   if (textBox()) enhance(textBox(), document.getElementById("completions"));
   if (matchMedia("(pointer: fine)").matches) textBox()?.focus();
   const settings = document.forms.namedItem("settings");

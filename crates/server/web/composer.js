@@ -1,4 +1,4 @@
-// The text box: Enter sends, and slash commands complete.
+// The text box: Enter sends, slash commands complete, and what is unsent outlasts a reload.
 
 import { request } from "./client.js";
 
@@ -7,11 +7,16 @@ import { request } from "./client.js";
  * @param {HTMLElement | null} list Where completions go.
  */
 export function enhance(box, list) {
+  const draft = `draft ${location.pathname}`;
   box.addEventListener("input", () => {
     box.style.height = "auto";
     box.style.height = `${box.scrollHeight + 2}px`;
     if (list) suggest(box, list).catch(() => list.replaceChildren());
+    if (box.value) sessionStorage.setItem(draft, box.value);
+    else sessionStorage.removeItem(draft);
   });
+  const unsent = sessionStorage.getItem(draft);
+  if (unsent) fill(box, unsent);
   box.addEventListener("keydown", (event) => {
     if (event.isComposing || (list && choose(list, event))) return;
     // A phone's keyboard has no other way to a new line.

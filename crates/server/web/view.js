@@ -46,7 +46,7 @@ export function parse(html) {
 export async function patch(html) {
   await released;
   const scroller = document.getElementById("scroller");
-  const wasAtEnd = scroller && scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < NEAR_END;
+  const wasAtEnd = scroller && isAtEnd(scroller);
   const focused = document.activeElement?.id;
   for (const part of [...parse(html).children]) {
     if (part.id) element(part.id).replaceWith(part);
@@ -57,20 +57,28 @@ export async function patch(html) {
   entitle();
 }
 
+/** @param {HTMLElement} scroller */
+function isAtEnd(scroller) {
+  return scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < NEAR_END;
+}
+
 export function scrollToEnd() {
   const scroller = document.getElementById("scroller");
   scroller?.scrollTo(0, scroller.scrollHeight);
 }
 
-/** Opens at the latest message, and stays there when the room changes, as it does for a phone's keyboard. */
+/** Opens at the latest message, and stays there when the room changes, as when a phone turns or shows its keyboard. */
 export function stickToEnd() {
   const scroller = document.getElementById("scroller");
   if (!scroller) return;
-  let height = scroller.clientHeight;
+  const room = () => `${scroller.clientWidth} ${scroller.clientHeight}`;
+  let [lastRoom, wasAtEnd] = [room(), true];
   scrollToEnd();
+  // A change of room scrolls too, and that is not the reader's doing.
+  scroller.addEventListener("scroll", () => room() === lastRoom && (wasAtEnd = isAtEnd(scroller)));
   new ResizeObserver(() => {
-    if (scroller.scrollHeight - scroller.scrollTop - height < NEAR_END) scrollToEnd();
-    height = scroller.clientHeight;
+    if (wasAtEnd) scrollToEnd();
+    lastRoom = room();
   }).observe(scroller);
 }
 

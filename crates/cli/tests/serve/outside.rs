@@ -59,6 +59,12 @@ fn a_reply_streams_and_its_markup_stays_text() {
 
 #[test]
 #[ignore = "needs Node and Chromium"]
+fn what_is_typed_and_what_answers_it_are_not_lost() {
+    browse(&Served::start(project(Script::new().agent([Say::text("Noted."), Say::text("Noted.")])), &[]), "input");
+}
+
+#[test]
+#[ignore = "needs Node and Chromium"]
 fn approvals_are_answered_on_the_page() {
     let agent = [Say::shell("touch denied"), Say::shell("touch allowed"), Say::text("Done.")];
     let served = Served::start(project(Script::new().agent(agent)), &["--sandbox", "off"]);

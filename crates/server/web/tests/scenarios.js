@@ -67,6 +67,13 @@ const scenarios = {
     assert.doesNotMatch(messages, /\/subgoal|\/goal (status|pause|resume)|Added subgoal|Goal (paused|changed|resumed)/);
     await page.locator("#toast").click({ timeout: 100 }).catch(() => "It has gone by itself.");
     await look(page, "met");
+    await page.setViewportSize({ width: 320, height: 600 });
+    const fromEnd = await page.locator("#scroller").evaluate(async (box) => {
+      for (let frames = 0; frames < 2; frames++) await new Promise((go) => globalThis.requestAnimationFrame(go));
+      return box.scrollHeight - box.scrollTop - box.clientHeight;
+    });
+    assert(fromEnd < 2, "A phone that turns stays at the latest message.");
+    await page.setViewportSize({ width: 1040, height: 760 });
     await page.reload();
     assert.equal(await page.innerText("#messages"), messages);
     await press(page, "Diff");
@@ -127,6 +134,36 @@ const scenarios = {
     await say(page, "/goal x --max-turn 3");
     await see(page, "#toast", "--max-turns");
     assert.equal(await page.getByLabel("Message").inputValue(), "/goal x --max-turn 3");
+  },
+
+  async input(page) {
+    await page.goto(link);
+    await page.fill("#outcome", "/help");
+    await press(page, "Set goal");
+    await see(page, "dialog", "/subgoal");
+    await press(page, "Close");
+    await page.locator("#start button.primary:enabled").waitFor();
+    await page.reload();
+    await see(page, "#sessions", "No sessions yet");
+    await start(page, "/goal pause", "Just chat");
+    await see(page, "#toast", "No goal is active");
+
+    await page.getByLabel("Message").fill("half a thought");
+    await page.reload();
+    assert.equal(await page.getByLabel("Message").inputValue(), "half a thought");
+    await press(page, "Send");
+    await see(page, ".prose", "Noted.");
+    await page.reload();
+    assert.equal(await page.getByLabel("Message").inputValue(), "");
+
+    await press(page, "Sessions");
+    assert.equal(await page.inputValue("#outcome"), "");
+    await page.route("**/input", (route) => route.fetch().then(() => route.abort()));
+    await page.fill("#outcome", "an answer that gets lost");
+    await press(page, "Just chat");
+    await see(page, "#toast", "does not answer");
+    await page.reload();
+    await see(page, ".entry", "an answer that gets lost");
   },
 
   async approvals(page) {
