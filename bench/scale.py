@@ -131,7 +131,7 @@ def time_pages(place: Scratch) -> dict[str, float]:
             request = urllib.request.Request(url + path, headers={"Authorization": f"Bearer {token}"})
             return timed(lambda: urllib.request.urlopen(request).read())
 
-        return {f"GET {path}": get(path) for path in ("/", "/usage", "/api/sessions", "/api/usage")}
+        return {f"GET {path}": get(path) for path in ("/ui", "/ui/usage", "/api/sessions", "/api/usage")}
     finally:
         server.terminate()
         server.wait()

@@ -16,6 +16,7 @@ mod loops;
 #[cfg(test)]
 mod noise;
 mod review;
+mod scope;
 mod shell;
 pub mod slash;
 pub mod spec;

@@ -10,7 +10,7 @@ use attain_protocol::{
 use super::{Baseline, Goal, State, Stop};
 use crate::clock::after;
 use crate::review::Review;
-use crate::{budget, fingerprint, keyword};
+use crate::{budget, fingerprint, keyword, scope};
 
 /// The tries that each question of an evaluation gets.
 const MAX_TRIES: u32 = 3;
@@ -69,7 +69,9 @@ impl Goal {
                 self.byproducts.extend_from_slice(byproducts);
                 self.checked(results);
             }
-            Event::Scoped { ticket, needs } if *ticket == self.ticket => self.needs = Some(*needs),
+            Event::Scoped { ticket, needs } if *ticket == self.ticket => {
+                self.needs = scope::evident(&self.spec.text).or(Some(*needs))
+            }
             Event::Unanswered { ticket, question, why } if *ticket == self.ticket => self.unanswered(*question, why),
             Event::Judged { ticket, .. } | Event::Confirmed { ticket, .. } | Event::Audited { ticket, .. } => {
                 if let Some(review) = self.review.as_mut().filter(|_| *ticket == self.ticket) {

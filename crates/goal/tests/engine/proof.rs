@@ -46,7 +46,7 @@ fn a_judge_that_names_no_real_command_is_asked_again_and_then_fails() {
 #[test]
 fn with_nothing_to_run_the_scope_question_decides() {
     for (needs, edits, expected) in [(Needs::Reply, 0, true), (Needs::Work, 1, true), (Needs::Work, 0, false)] {
-        let mut world = World::pursuing(goal());
+        let mut world = World::pursuing(GoalSpec::new("the notes"));
         (world.judge, world.needs, world.files) = (says(Verdict::Met, "Done.", None), needs, edits);
         world.reply("Here it is.");
         assert_eq!(world.level(), expected.then_some(ProofLevel::Judged), "{needs:?} with {edits} edits");
@@ -216,4 +216,12 @@ fn nothing_runs_after_met() {
         (world.outcome(), world.status().turns, world.judge_calls(), world.runs().len()),
         (Some(Outcome::Met), 1, 1, 1)
     );
+}
+
+#[test]
+fn a_wrong_answer_to_the_scope_question_does_not_let_tests_pass_unrun() {
+    let mut world = World::pursuing(goal());
+    (world.judge, world.needs) = (says(Verdict::Met, "Done.", None), Needs::Work);
+    world.edit();
+    assert_eq!(world.outcome(), Some(Outcome::Failed));
 }

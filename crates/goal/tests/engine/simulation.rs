@@ -99,7 +99,7 @@ impl Simulation {
                 cost_usd: self.one_in(3).then(|| self.rng.f64() * 6.0 + 0.1),
                 time_s: self.one_in(4).then(|| self.rng.u64(10..3_000)),
             },
-            ..goal()
+            ..GoalSpec::new("the work is done")
         };
         self.make_way();
         self.put(Event::GoalSet { spec: Box::new(spec) });

@@ -49,7 +49,7 @@ fn polling_a_long_job_is_no_stall() {
 #[test]
 fn new_replies_are_progress_only_where_the_reply_is_the_deliverable() {
     for (needs, expected) in [(Needs::Reply, None), (Needs::Command, Some(Outcome::Stalled))] {
-        let mut world = World::pursuing(goal());
+        let mut world = World::pursuing(GoalSpec::new("a slogan"));
         world.needs = needs;
         ["A first try.", "A better one.", "The best so far."].into_iter().for_each(|text| world.reply(text));
         assert_eq!(world.outcome(), expected);
