@@ -15,7 +15,6 @@ use crate::signals::{SIGINT, SIGNALLED, Signals};
 
 const SIGPIPE: u8 = 13;
 const FAILED: u8 = 7;
-const SHOWN_CHANGES: usize = 8;
 
 pub(crate) struct Follower<'a> {
     attain: &'a Attain,
@@ -25,6 +24,8 @@ pub(crate) struct Follower<'a> {
     progress: Progress,
     position: Seq,
     reply: String,
+    /// The files that the goal changed, and its commits.
+    work: String,
     /// Held back, since it is the last line.
     stop: Option<Record>,
     has_goal: bool,
@@ -43,6 +44,7 @@ impl<'a> Follower<'a> {
             progress,
             position: 0,
             reply: String::new(),
+            work: String::new(),
             stop: None,
             has_goal: false,
             has_failed: false,
@@ -59,11 +61,11 @@ impl<'a> Follower<'a> {
         }
         let signal = match followed {
             Ok(signal) => self.signal.borrow().or(signal),
-            Err(Error::Broken(cause)) if self.stop.is_none() => return self.broken(cause).await,
+            Err(Error::Broken(cause)) if self.stop.is_none() => return self.broken(cause),
             Err(Error::Broken(_)) => None,
             Err(error) => return Err(error.into()),
         };
-        let outcome = self.conclude().await;
+        let outcome = self.conclude();
         Ok(match outcome {
             Some(Outcome::Met) => 0,
             Some(Outcome::Exhausted) => 3,
@@ -114,6 +116,7 @@ impl<'a> Follower<'a> {
             Event::Replied(reply) if !reply.text.trim().is_empty() => self.reply.clone_from(&reply.text),
             Event::GoalSet { .. } | Event::GoalResumed { .. } if !self.has_goal => self.has_goal = true,
             Event::RunEnded { end: attain_protocol::RunEnd::Failed(_) } => self.has_failed = true,
+            Event::Surveyed { changed, commits, .. } => self.work = describe_work(changed, commits.len()),
             Event::ErrandEnded { proposal } => self.proposal.clone_from(proposal),
             Event::GoalSet { .. } | Event::GoalResumed { .. } | Event::GoalStopped(_) => {
                 self.stop.take().map(|earlier| self.emit(&earlier)).transpose()?;
@@ -143,7 +146,7 @@ impl<'a> Follower<'a> {
     }
 
     /// Prints the final reply and the short report.
-    async fn conclude(&mut self) -> Option<Outcome> {
+    fn conclude(&mut self) -> Option<Outcome> {
         let is_on_screen_already = io::stdout().is_terminal() && io::stderr().is_terminal();
         if !(self.output.json || self.reply.is_empty() || is_on_screen_already) {
             print::line(&self.reply).ok();
@@ -151,34 +154,29 @@ impl<'a> Follower<'a> {
         let (outcome, stop) = (self.status()?.outcome?, self.stop.take()?);
         self.emit(&stop).ok();
         if !self.output.json {
-            let changes = self.changes().await.unwrap_or_default();
-            self.progress.indented(anstyle::Style::new(), &changes).ok();
+            self.progress.indented(anstyle::Style::new(), &self.work).ok();
             self.progress.indented(DIM, &next_step(outcome, &self.id)).ok();
         }
         Some(outcome)
     }
 
-    async fn changes(&self) -> Result<String, Error> {
-        let report = self.attain.report(&self.id).await?;
-        let mut names: Vec<String> =
-            report.changes.iter().take(SHOWN_CHANGES).map(|change| one_line(&change.path, 80)).collect();
-        names.extend((report.changes.len() > SHOWN_CHANGES).then(|| "…".to_owned()));
-        let files = (!names.is_empty())
-            .then(|| format!("Changed {}: {}", show_count(report.changes.len() as u64, "file"), names.join(", ")));
-        let commits =
-            (!report.commits.is_empty()).then(|| format!("Made {}", show_count(report.commits.len() as u64, "commit")));
-        Ok(files.into_iter().chain(commits).collect::<Vec<_>>().join("\n"))
-    }
-
     /// The log can take no more, so this stop is told and not stored.
-    async fn broken(&mut self, cause: String) -> anyhow::Result<u8> {
+    fn broken(&mut self, cause: String) -> anyhow::Result<u8> {
         let Some(status) = self.attain.summary(&self.id)?.goal else { return Err(Error::Broken(cause).into()) };
         let status = GoalStatus { outcome: Some(Outcome::Failed), reason: cause, ..status };
         self.stop =
             Some(Record { event: Event::GoalStopped(Box::new(status)), seq: self.position, at: Timestamp::now() });
-        self.conclude().await;
+        self.conclude();
         Ok(FAILED)
     }
+}
+
+fn describe_work((count, paths): &(u64, Vec<String>), commits: usize) -> String {
+    let more = (*count > paths.len() as u64).then(|| "…".to_owned());
+    let names: Vec<String> = paths.iter().map(|path| one_line(path, 80)).chain(more).collect();
+    let files = (*count > 0).then(|| format!("Changed {}: {}", show_count(*count, "file"), names.join(", ")));
+    let commits = (commits > 0).then(|| format!("Made {}", show_count(commits as u64, "commit")));
+    files.into_iter().chain(commits).collect::<Vec<_>>().join("\n")
 }
 
 fn next_step(outcome: Outcome, id: &SessionId) -> String {

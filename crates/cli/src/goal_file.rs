@@ -24,5 +24,5 @@ pub(crate) fn read(folder: &Path, file: &Path) -> Result<String, Error> {
     }
     let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
     let text = text.ok_or_else(|| problem("it is not UTF-8 text. Save it as UTF-8.".into()))?;
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").trim().to_owned())
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n").trim().to_owned())
 }

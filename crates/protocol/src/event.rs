@@ -97,6 +97,9 @@ pub enum Event {
     },
     /// What git shows of the goal's work, looked up as it stops.
     Surveyed {
+        /// How many files differ from the goal's start, and the first few of them.
+        #[serde(default)]
+        changed: (u64, Vec<String>),
         commits: Vec<Commit>,
         notes: Vec<String>,
     },

@@ -145,7 +145,7 @@ impl World {
                 protected: self.protected.clone(),
                 altered_tests: self.altered_tests.clone(),
             }),
-            Task::Survey => Event::Surveyed { commits: Vec::new(), notes: Vec::new() },
+            Task::Survey => Event::Surveyed { changed: Default::default(), commits: Vec::new(), notes: Vec::new() },
             Task::Check(ticket) => {
                 let checks = self.engine.goal().iter().flat_map(|goal| goal.spec.checks.clone()).collect::<Vec<_>>();
                 Event::Checked {

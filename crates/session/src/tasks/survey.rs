@@ -10,13 +10,14 @@ use attain_snapshot::SnapshotError;
 
 use crate::workshop::Workshop;
 
+const MAX_NAMED: usize = 8;
 const MAX_COMMITS: usize = 50;
 const GIT_TIMEOUT: Duration = Duration::from_secs(10);
 
 impl Workshop {
     pub(super) async fn survey(&self) -> Event {
         let Some((baseline, scan)) = self.of_goal(|goal| goal.baseline.clone().zip(goal.scan.clone())) else {
-            return Event::Surveyed { commits: Vec::new(), notes: Vec::new() };
+            return Event::Surveyed { changed: Default::default(), commits: Vec::new(), notes: Vec::new() };
         };
         let commits = self.commits_since(baseline.head).await;
         let found = self.with_snapshots(move |snapshots| {
@@ -25,10 +26,13 @@ impl Workshop {
                 changes.iter().filter(|it| it.kind != ChangeKind::Added).map(|it| format!("{} (", it.path)).collect();
             let mut left_out = if lost.is_empty() { Vec::new() } else { snapshots.left_out(&baseline.tree)? };
             left_out.retain(|entry| lost.iter().any(|path| entry.starts_with(path)));
-            Ok::<_, SnapshotError>((snapshots.git_setup_changes(&baseline.tree, &scan.tree)?, left_out))
+            let changed = (changes.len() as u64, changes.into_iter().take(MAX_NAMED).map(|it| it.path).collect());
+            Ok::<_, SnapshotError>((changed, snapshots.git_setup_changes(&baseline.tree, &scan.tree)?, left_out))
         });
-        let notes = match found.await {
-            Ok((git_setup, left_out)) => vec![
+        let found = found.await;
+        let changed = found.as_ref().map(|(changed, ..)| changed).cloned().unwrap_or_default();
+        let notes = match found {
+            Ok((_, git_setup, left_out)) => vec![
                 bullets(
                     "Git's config or hooks changed. They run outside the sandbox, so read them before you use git:",
                     git_setup,
@@ -39,7 +43,7 @@ impl Workshop {
             ],
             Err(error) => vec![format!("Git's config and hooks could not be compared: {error}")],
         };
-        Event::Surveyed { commits, notes: notes.into_iter().filter(|note| !note.is_empty()).collect() }
+        Event::Surveyed { changed, commits, notes: notes.into_iter().filter(|note| !note.is_empty()).collect() }
     }
 
     /// Git runs what a repository's config tells it to, so it runs in the sandbox.
