@@ -43,10 +43,16 @@ class Reply:
     tool: str = ""
     args: Json | str = field(default_factory=dict)  # a string is input to a free-form tool
     status: int = 200
+    piece: int = 0  # characters of text to a streamed event, on Anthropic's wire; 0 is all at once
+    pause: float = 0  # seconds between streamed events
 
     @property
     def tokens(self) -> int:
         return len((self.text or json.dumps(self.args)).encode()) // 4 + 1
+
+    def pieces(self) -> list[str]:
+        size = self.piece
+        return [self.text[at : at + size] for at in range(0, len(self.text), size)] if size else [self.text]
 
 
 def count_tokens(blocks: list[Block]) -> int:
@@ -94,10 +100,10 @@ def _anthropic(request: Request, reply: Reply, serial: int, cached: int) -> tupl
     empty: Json
     if reply.tool:
         block: Json = {"type": "tool_use", "id": f"toolu_{serial:06}", "name": reply.tool, "input": reply.args}
-        empty, delta = block | {"input": {}}, {"type": "input_json_delta", "partial_json": json.dumps(reply.args)}
+        empty, deltas = block | {"input": {}}, [{"type": "input_json_delta", "partial_json": json.dumps(reply.args)}]
     else:
         block = {"type": "text", "text": reply.text}
-        empty, delta = block | {"text": ""}, {"type": "text_delta", "text": reply.text}
+        empty, deltas = block | {"text": ""}, [{"type": "text_delta", "text": text} for text in reply.pieces()]
     usage = {
         "input_tokens": request.tokens() - cached,
         "cache_read_input_tokens": cached,
@@ -109,7 +115,7 @@ def _anthropic(request: Request, reply: Reply, serial: int, cached: int) -> tupl
     steps: list[Json] = [
         {"type": "message_start", "message": head | {"content": [], "stop_reason": None}},
         {"type": "content_block_start", "index": 0, "content_block": empty},
-        {"type": "content_block_delta", "index": 0, "delta": delta},
+        *({"type": "content_block_delta", "index": 0, "delta": delta} for delta in deltas),
         {"type": "content_block_stop", "index": 0},
         {"type": "message_delta", "delta": stop, "usage": usage},
         {"type": "message_stop"},
