@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import functools
 import itertools
 import json
 import re
 import sqlite3
 import statistics
 import time
-import urllib.request
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
@@ -20,9 +20,10 @@ from scratch import Scratch, scratch
 from wire import Reply, Request
 
 GOAL = "all tests pass"
+STEP_DONE = Reply("That step is done; more remains.")
 
 
-def working(commands: Callable[[int], list[str]]) -> Mock:
+def working(commands: Callable[[int], list[str]], final: Reply = STEP_DONE) -> Mock:
     """An agent that runs these commands in each turn, and a judge that is never satisfied."""
     turn, step = 1, 0
 
@@ -34,7 +35,7 @@ def working(commands: Callable[[int], list[str]]) -> Mock:
             step += 1
             return Answer("tool", turn, Reply(tool="shell", args={"command": left[0]}))
         turn, step = turn + 1, 0
-        return Answer("final", turn - 1, Reply("That step is done; more remains."))
+        return Answer("final", turn - 1, final)
 
     return Mock(answer)
 
@@ -123,18 +124,9 @@ def time_command(place: Scratch, *args: str, repeats: int = 41) -> float:
 
 
 def time_pages(place: Scratch) -> dict[str, float]:
-    server = place.start("serve", "--port", "0")
-    try:
-        url, token = next(line for line in server.stdout or [] if "#token=" in line).strip().split("/#token=")
-
-        def get(path: str) -> float:
-            request = urllib.request.Request(url + path, headers={"Authorization": f"Bearer {token}"})
-            return timed(lambda: urllib.request.urlopen(request).read())
-
-        return {f"GET {path}": get(path) for path in ("/ui", "/ui/usage", "/api/sessions", "/api/usage")}
-    finally:
-        server.terminate()
-        server.wait()
+    with place.serve() as server:
+        paths = "/ui", "/ui/usage", "/api/sessions", "/api/usage"
+        return {f"GET {path}": timed(functools.partial(server.ask, "GET", path)) for path in paths}
 
 
 def fill(store: Path, sessions: int, events: int) -> None:

@@ -6,11 +6,29 @@ import contextlib
 import json
 import subprocess
 import tempfile
+import urllib.request
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from wire import Json
+
+_DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+@dataclass(frozen=True)
+class Server:
+    """A running `attain serve`."""
+
+    pid: int
+    link: str
+
+    def ask(self, method: str, path: str, body: Json | None = None) -> bytes:
+        url, token = self.link.split("/#token=")
+        headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+        data = None if body is None else json.dumps(body).encode()
+        with _DIRECT.open(urllib.request.Request(url + path, data, headers, method=method)) as response:
+            return bytes(response.read())
 
 
 @dataclass(frozen=True)
@@ -26,6 +44,14 @@ class Scratch:
 
     def events(self, *args: str) -> list[Json]:
         return [json.loads(line) for line in self.start(*args, "--json").communicate()[0].splitlines()]
+
+    @contextlib.contextmanager
+    def serve(self) -> Iterator[Server]:
+        with self.start("serve", "--port", "0") as process:
+            try:
+                yield Server(process.pid, next(line for line in process.stdout or [] if "#token=" in line).strip())
+            finally:
+                process.terminate()
 
     def shell(self, script: str) -> None:
         subprocess.run(["bash", "-ec", script], env=self.env, cwd=self.work, check=True, stdout=subprocess.DEVNULL)
