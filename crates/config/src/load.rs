@@ -28,6 +28,11 @@ pub fn trust(dirs: &Dirs, folder: &Path) -> Result<Option<Trusted>, ConfigError>
     Ok(Some(Trusted { path: project.file.path, reasons: project.reasons }))
 }
 
+/// The root of the git repository that holds `folder`. Outside a repository it is the folder itself.
+pub fn repository_root(folder: &Path) -> &Path {
+    folder.ancestors().find(|ancestor| ancestor.join(".git").exists()).unwrap_or(folder)
+}
+
 fn user_layer(dirs: &Dirs) -> Result<Layer, ConfigError> {
     let file = Document::read_or_empty(&dirs.config_file())?;
     Layer::new(file.value()?, None).map_err(|fault| file.locate(fault))
@@ -42,11 +47,11 @@ struct Project {
 }
 
 impl Project {
-    /// The nearest, from the folder up to its repository's root. Outside a repository only the folder itself counts.
+    /// The nearest, from the folder up to its repository's root.
     fn find(dirs: &Dirs, folder: &Path, user: &Layer) -> Result<Option<Self>, ConfigError> {
         let folder = folder.canonicalize().map_err(|cause| ConfigError::Read { path: folder.to_owned(), cause })?;
-        let levels = folder.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
-        for root in folder.ancestors().take(levels + 1) {
+        let top = repository_root(&folder);
+        for root in folder.ancestors().take_while(|ancestor| ancestor.starts_with(top)) {
             let home = root.join(".attain");
             let Some(file) = Document::read(&home.join("config.json"))? else { continue };
             // ATTAIN_HOME may be this very folder.

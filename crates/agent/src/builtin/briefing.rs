@@ -53,7 +53,7 @@ impl BuiltIn {
 
 /// AGENTS.md, else CLAUDE.md, of each folder from the repository's root down to `folder`.
 fn instructions(folder: &Path) -> Vec<String> {
-    let root = folder.ancestors().find(|ancestor| ancestor.join(".git").exists()).unwrap_or(folder);
+    let root = attain_config::repository_root(folder);
     let folders = folder.ancestors().take_while(|ancestor| ancestor.starts_with(root));
     let found =
         folders.filter_map(|folder| ["AGENTS.md", "CLAUDE.md"].iter().find_map(|name| read(&folder.join(name), root)));

@@ -58,7 +58,7 @@ impl Engine {
         if goal.is_opening() {
             return Ok(Next::Do(Task::Check(goal.ticket)));
         }
-        if self.user_is_waiting() && used_up.is_none() {
+        if self.queued_messages() > 0 && used_up.is_none() {
             return Ok(self.start_turn(goal));
         }
         // The user may have said to stop, so their turn is evaluated whatever still runs.
@@ -88,10 +88,6 @@ impl Engine {
         Ok(self.start_turn(goal))
     }
 
-    fn user_is_waiting(&self) -> bool {
-        self.queue.iter().any(|prompt| prompt.source == Source::User)
-    }
-
     fn patience_ends(&self) -> Option<Timestamp> {
         let is_waiting = self.run.is_none() && self.awaited_jobs().any(|running| !running.overdue);
         is_waiting.then(|| after(self.last_run_ended, PATIENCE))
@@ -105,7 +101,7 @@ impl Engine {
     }
 
     fn start_turn(&self, goal: &Goal) -> Next {
-        let answers_user = self.user_is_waiting();
+        let answers_user = self.queued_messages() > 0;
         let context =
             if goal.spec.fresh && !goal.cut_short && !answers_user { Context::Fresh } else { Context::History };
         if self.policy.fold && context == Context::History {

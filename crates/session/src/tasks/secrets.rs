@@ -50,7 +50,7 @@ pub(crate) fn remembered(session_folder: &Path) -> Option<Redactor> {
 /// The contents of `.env`, `.env.*` and `*.env` near the top of the workspace, ignored or not, and of the folders
 /// between it and its repository's root.
 pub(super) fn env_files(workspace: &Path) -> Vec<String> {
-    let root = workspace.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(workspace);
+    let root = attain_config::repository_root(workspace);
     let above = workspace.ancestors().skip(1).take_while(|folder| folder.starts_with(root));
     above.flat_map(|folder| search(folder, 1)).chain(search(workspace, MAX_DEPTH)).collect()
 }
