@@ -188,7 +188,11 @@ impl<'a> Narrator<'a> {
             }
             Event::Summarised { .. } if self.is_on_errand => self.tell_headline(event, Weight::Ordinary),
             Event::Waiting(wait) if wait.kind == WaitKind::UsageLimit => self.tell_headline(event, Weight::Ordinary),
-            Event::GoalResumed { .. } | Event::Notice { .. } => self.tell_headline(event, Weight::Ordinary),
+            Event::GoalResumed { .. }
+            | Event::Notice { .. }
+            | Event::ConversationCleared
+            | Event::Undone { .. }
+            | Event::Redone { .. } => self.tell_headline(event, Weight::Ordinary),
             _ => {}
         }
     }

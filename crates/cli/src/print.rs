@@ -38,7 +38,7 @@ pub(crate) fn answer(answer: &Answer, output: Output) -> io::Result<()> {
     match answer {
         _ if output.json => json(answer),
         Answer::Panel { title, body, .. } => line(&format!("{title}\n\n{body}")),
-        Answer::Toast { text } | Answer::Offer { text } => line(text),
+        Answer::Toast { text, .. } | Answer::Offer { text } => line(text),
         Answer::Turn { .. } => line("Sent to the process that runs this session."),
     }
 }

@@ -173,9 +173,15 @@ pub enum Event {
         from: Seq,
         before: TreeId,
         after: TreeId,
+        /// For the user: what was put back, and what was not.
+        #[serde(default)]
+        account: String,
     },
     /// The latest undo was taken back.
-    Redone,
+    Redone {
+        #[serde(default)]
+        account: String,
+    },
 
     JobStarted(Job),
     /// `report` is queued for the agent. It is `None` where the agent has the result already.

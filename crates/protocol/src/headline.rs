@@ -46,7 +46,7 @@ impl Answer {
                 let language = if *format == Format::Diff { "diff" } else { "" };
                 Some(format!("**{title}**\n{}", fenced(language, body)))
             }
-            Self::Toast { text } => Some(text.clone()),
+            Self::Toast { text, repeats } => repeats.is_none().then(|| text.clone()),
             Self::Offer { text } => Some(format!("Change this and send it:\n{}", fenced("", text))),
             Self::Turn { .. } => None,
         }
@@ -128,8 +128,10 @@ impl Event {
             Self::ErrandEnded { proposal: Some(proposal) } => {
                 with(Tone::Goal, "Proposed goal".into(), proposal.command.clone())
             }
-            Self::Undone { .. } => line(Tone::Quiet, "Undone: files and conversation went back".into()),
-            Self::Redone => line(Tone::Quiet, "The undo was taken back".into()),
+            Self::Undone { account, .. } => {
+                with(Tone::Quiet, "Undone: files and conversation went back".into(), account.clone())
+            }
+            Self::Redone { account } => with(Tone::Quiet, "The undo was taken back".into(), account.clone()),
             Self::JobStarted(job) => {
                 line(Tone::Quiet, format!("Job {} ({}) running: {}", job.id, job.kind, one_line(&job.title, 100)))
             }

@@ -47,8 +47,14 @@ impl Input {
 pub enum Answer {
     /// Several lines to read at leisure.
     Panel { title: String, body: String, format: Format },
-    /// A short acknowledgement.
-    Toast { text: String },
+    /// An acknowledgement.
+    Toast {
+        text: String,
+        /// The position of a record that says the same. Whoever shows that record leaves this out.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[schema(value_type = Option<u64>)]
+        repeats: Option<Seq>,
+    },
     /// Work began or was queued. Its events follow `after`, up to the next `idle` event.
     Turn {
         #[schema(value_type = u64)]

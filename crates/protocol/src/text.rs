@@ -64,6 +64,14 @@ pub fn bullets<T: std::fmt::Display>(heading: &str, items: impl IntoIterator<Ite
     if lines.is_empty() { lines } else { format!("{heading}{lines}") }
 }
 
+/// The first `max` items, and then how many more there are.
+pub fn at_most(max: usize, items: impl IntoIterator<Item = String>) -> Vec<String> {
+    let mut items = items.into_iter();
+    let mut shown: Vec<String> = items.by_ref().take(max).collect();
+    shown.extend(Some(items.count()).filter(|&more| more > 0).map(|more| format!("and {more} more")));
+    shown
+}
+
 /// Plain text as a Markdown code block that nothing in it can end.
 pub fn fenced(language: &str, text: &str) -> String {
     let (text, fence) = (plain(text), backticks(&plain(text), 3));

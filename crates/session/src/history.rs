@@ -29,7 +29,7 @@ impl<'a> History<'a> {
                     let taken = history.standing.split_off(history.standing.partition_point(|kept| kept.seq < *from));
                     history.undone.push((record, taken));
                 }
-                Event::Redone => {
+                Event::Redone { .. } => {
                     history.standing.extend(history.undone.pop().into_iter().flat_map(|(_, taken)| taken));
                     history.standing.sort_by_key(|record| record.seq);
                     continue;
@@ -99,4 +99,9 @@ impl<'a> History<'a> {
         }
         runs
     }
+}
+
+/// The time of a crash as snapshots count it. With no crash, it is later than any change.
+pub(crate) fn unix_nanoseconds(crash: Option<Timestamp>) -> i64 {
+    crash.map_or(i64::MAX, |death| death.as_nanosecond() as i64)
 }

@@ -189,7 +189,7 @@ impl Journal {
             state.summary = old_summary;
             return Err(Error::Broken(state.broken.insert(error.to_string()).clone()));
         }
-        if records.iter().any(|record| matches!(record.event, Event::Undone { .. } | Event::Redone)) {
+        if records.iter().any(|record| matches!(record.event, Event::Undone { .. } | Event::Redone { .. })) {
             state.conversation = History::of(&self.records()?).conversation(self.id());
         }
         let records = records.into_iter().map(|record| Update::Record(Arc::new(record)));

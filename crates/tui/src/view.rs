@@ -151,7 +151,7 @@ impl View {
                 self.transcript.panel(&title, &body, format);
             }
             // What a key did shows in the events that follow from it.
-            Ok(Answer::Toast { text }) if typed.is_some() => self.transcript.say(Tone::Quiet, &text),
+            Ok(Answer::Toast { text, repeats: None }) if typed.is_some() => self.transcript.say(Tone::Quiet, &text),
             Ok(Answer::Offer { text }) => self.offer(&text),
             Ok(Answer::Toast { .. } | Answer::Turn { .. }) => {}
             Err(why) if let Some(text) = typed => self.refuse(text, &why),

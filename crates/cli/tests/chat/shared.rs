@@ -56,9 +56,10 @@ fn a_twenty_turn_goal_is_paused_given_a_subgoal_resumed_and_met<P: Phone>() {
     phone.send("/goal count to twenty");
     until("the 13th turn", || rig.provider.requests_for("agent").len() == 25);
     phone.send("/goal pause");
-    phone.sees("The goal is paused");
+    phone.sees("Goal paused");
     phone.send("/subgoal no number is skipped");
     phone.sees("Added subgoal 1");
+    assert_eq!(phone.count("`/goal resume` carries it on"), 0, "the pause is told once");
     phone.send("/goal resume");
     let outcome = phone.sees("Goal met: It is 20.");
     assert!(outcome.contains("20/20 turns") && outcome.contains("grep -qx 20 count"), "{outcome}");

@@ -23,13 +23,18 @@ fn each_command_answers_on_the_screen() {
         ("/undo", "Undone"),
         ("/redo", "The undo was taken back"),
         ("/retry", "Second try."),
-        ("/goal clear", "Cleared the goal"),
+        ("/goal clear", "Goal cleared"),
         ("/model", "The model is "),
         ("/compact", "Summarised the conversation"),
-        ("/clear", "This is a new conversation."),
+        ("/clear", "New conversation"),
     ] {
         window.enter(typed).shows(shown);
     }
+    let screen = window.screen();
+    assert!(
+        !["Undid", "Took back", "Cleared the goal", "This is a new"].iter().any(|echo| screen.contains(echo)),
+        "{screen}"
+    );
     window.enter("/quit").exits(0);
     assert!(!rig.provider.requests().iter().any(|seen| seen.contains("/subgoal") || seen.contains("/model")));
 }

@@ -72,7 +72,7 @@ impl Engine {
             }
             Event::Judged { judgement, .. } if judgement.verdict == Verdict::Met && self.run.is_none() => self.rescan(),
             Event::ScanFailed { .. } => self.files = Files::Unknown,
-            Event::Undone { .. } | Event::Redone => {
+            Event::Undone { .. } | Event::Redone { .. } => {
                 (self.files, self.busy) = (Files::Unknown, true);
                 self.queue.retain(|prompt| prompt.source == Source::User);
                 self.rescan();

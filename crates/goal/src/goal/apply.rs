@@ -34,7 +34,7 @@ impl Goal {
             }
             Event::ConversationCleared => self.stop_is_known = true,
             Event::Undone { from, .. } => self.undo(*from),
-            Event::Redone => {
+            Event::Redone { .. } => {
                 self.undo(Seq::MAX);
                 self.review = (self.turns > 0 && !self.cut_short).then(Review::of_unchanged_files);
             }

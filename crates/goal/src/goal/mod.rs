@@ -33,7 +33,7 @@ pub struct Goal {
     pub resumed_from: Option<TreeId>,
     pub(crate) state: State,
     /// Where it stopped, until it resumes. What is spent meanwhile is not the goal's, even if its outcome changes.
-    stopped_at: Option<Seq>,
+    pub stopped_at: Option<Seq>,
     /// The checks that failed at the start. `None` until they have run.
     pub(crate) failed_at_start: Option<Vec<String>>,
     pub(crate) checks_are_stale: bool,

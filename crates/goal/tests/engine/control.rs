@@ -105,7 +105,7 @@ fn undoing_the_turn_that_met_a_goal_pauses_it() {
     let mut world = World::pursuing(goal());
     (world.judge, world.confirm_passes) = (met(), true);
     world.edit();
-    world.give(Event::Undone { from: 2, before: world.tree(), after: TreeId("0".into()) });
+    world.give(world.undone(2));
     assert_eq!((world.outcome(), world.level()), (Some(Outcome::Paused), None));
     world.resume(&BudgetFlags::default());
     assert!(world.prompt().contains("Goal: all tests pass"));

@@ -150,7 +150,7 @@ impl Simulation {
             8 => self.end_a_job(),
             9 if self.one_in(3) => {
                 self.halt(Halt::Undo);
-                self.put(Event::Undone { from: 1, before: self.world.tree(), after: self.world.tree() });
+                self.put(self.world.undone(1));
                 while self.world.engine.under_way().is_some() {
                     self.step();
                 }

@@ -136,6 +136,10 @@ impl World {
         TreeId(self.files.to_string())
     }
 
+    pub(crate) fn undone(&self, from: Seq) -> Event {
+        Event::Undone { from, before: self.tree(), after: self.tree(), account: String::new() }
+    }
+
     pub(crate) fn result_of(&self, task: &Task) -> Event {
         match task.clone() {
             Task::Run(_) => Event::RunEnded { end: RunEnd::Finished },

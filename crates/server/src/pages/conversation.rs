@@ -13,7 +13,7 @@ use futures::{FutureExt, stream};
 use maud::{Markup, html};
 use serde::{Deserialize, Serialize};
 
-use super::transcript::Transcript;
+use super::transcript::{Transcript, is_for_a_toast};
 use super::widgets::sentence;
 use super::{Page, Sent, diff, goal};
 use crate::app::App;
@@ -179,7 +179,10 @@ pub(super) async fn input(
         @match &answer {
             Answer::Panel { body, format: Format::Diff, .. } => (diff::unified(body)),
             Answer::Panel { body, format: Format::Plain, .. } => p.lines { (plain(body)) },
-            Answer::Toast { text } => (sentence(text)),
+            Answer::Toast { text, repeats: None } => (sentence(text)),
+            Answer::Toast { text, repeats: Some(seq) } => @for record in app.attain.records(&id, seq - 1, 1)? {
+                @if is_for_a_toast(&record.event) { (sentence(text)) }
+            },
             Answer::Turn { after } => @for record in app.attain.records(&id, *after, 1)? {
                 @if let (Event::GoalResumed { .. }, Some(line)) = (&record.event, record.event.headline()) {
                     (line.text)

@@ -20,6 +20,14 @@ pub(super) struct Transcript {
     thinking: String,
 }
 
+/// The user's commands to a goal are answered in a toast and show in the header, not among the messages.
+pub(super) fn is_for_a_toast(event: &Event) -> bool {
+    match event {
+        Event::GoalStopped(goal) => matches!(goal.outcome, Some(Outcome::Paused | Outcome::Cleared)),
+        _ => matches!(event, Event::GoalEdited { .. } | Event::GoalResumed { .. }),
+    }
+}
+
 impl Transcript {
     /// Keeps track of what is unfinished, and gives the call that this event ends.
     pub(super) fn note(&mut self, event: &Event) -> Option<ToolCall> {
@@ -64,9 +72,7 @@ impl Transcript {
                 Event::ToolEnded(result) => (tool(&call.unwrap_or_default(), Some(result))),
                 Event::Checked { results, .. } => @for result in results { (command_result(result)) },
                 Event::Confirmed { result, .. } => (command_result(result)),
-                // The user's own commands are answered in a toast, and show in the header.
-                Event::GoalEdited { .. } | Event::GoalResumed { .. } => {}
-                Event::GoalStopped(goal) if matches!(goal.outcome, Some(Outcome::Paused | Outcome::Cleared)) => {}
+                _ if is_for_a_toast(event) => {}
                 _ => @if let Some(Headline { tone: shade, text, detail }) = event.headline() {
                     div.note.(tone(shade)).boxed[!detail.is_empty()] {
                         span.mark { (shade.mark()) }

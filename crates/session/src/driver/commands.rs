@@ -15,7 +15,7 @@ const MAX_LOOPS: usize = 20;
 const MAX_QUEUED: u32 = 100;
 
 pub(super) fn toast(text: impl Into<String>) -> Result<Answer, Error> {
-    Ok(Answer::Toast { text: text.into() })
+    Ok(Answer::Toast { text: text.into(), repeats: None })
 }
 
 pub(super) fn panel(title: &str, body: String) -> Result<Answer, Error> {
@@ -42,13 +42,12 @@ impl Driver {
             Command::Goal(command) => self.goal_command(command).await,
             Command::Subgoal(command) => self.subgoal_command(command),
             Command::Diff => self.diff().await,
-            Command::Undo(turns) => self.undo(turns).await.map(|(answer, _)| answer),
+            Command::Undo(turns) => self.undo(turns).await,
             Command::Redo => self.redo().await,
             Command::Retry => self.retry().await,
             Command::Clear => {
                 self.halt(Halt::Clear).await?;
-                self.journal.append(Event::ConversationCleared)?;
-                toast("This is a new conversation.")
+                self.report(Event::ConversationCleared, "This is a new conversation.".into())
             }
             Command::Compact => self.compact().await,
             Command::Draft(wish) => self.run_errand(Errand::Draft(wish)).await,
@@ -109,7 +108,23 @@ impl Driver {
             return toast("Nothing is running.");
         }
         self.halt(Halt::Pause).await?;
-        toast(if has_goal { "The goal is paused. `/goal resume` carries it on." } else { "Interrupted." })
+        if has_goal {
+            self.report_stop("The goal is paused. `/goal resume` carries it on.".into())
+        } else {
+            toast("Interrupted.")
+        }
+    }
+
+    /// Appends an event that screens show. `text` says the same, for a sender that shows no events.
+    pub(super) fn report(&self, event: Event, text: String) -> Result<Answer, Error> {
+        let mut state = self.journal.state();
+        self.journal.append_to(&mut state, [event])?;
+        Ok(Answer::Toast { text, repeats: Some(state.seq) })
+    }
+
+    /// The same for the event with which the goal has just stopped.
+    pub(super) fn report_stop(&self, text: String) -> Result<Answer, Error> {
+        Ok(Answer::Toast { text, repeats: self.journal.state().engine.goal().and_then(|goal| goal.stopped_at) })
     }
 
     fn decide(&self, request: Option<u64>, decision: Decision) -> Result<Answer, Error> {

@@ -20,7 +20,7 @@ impl Driver {
             GoalCommand::Clear => {
                 let Ok(spec) = self.open_spec() else { return toast("There is no goal to clear.") };
                 self.halt(Halt::Clear).await?;
-                toast(format!("Cleared the goal: {}", one_line(&spec.text, 100)))
+                self.report_stop(format!("Cleared the goal: {}", one_line(&spec.text, 100)))
             }
             GoalCommand::Edit { text, flags } => {
                 let spec = spec::edit(&self.open_spec()?, text.as_deref(), &flags)?;

@@ -112,8 +112,8 @@ impl Driver {
             while let Next::Fire(repeat) = self.advance().await? {
                 journal.append(Event::LoopFired { id: repeat.id })?;
                 match self.take_text(&repeat.text, Source::Loop).await {
-                    Ok(Answer::Turn { .. }) => {}
-                    Ok(Answer::Toast { text } | Answer::Offer { text } | Answer::Panel { body: text, .. }) => {
+                    Ok(Answer::Turn { .. } | Answer::Toast { repeats: Some(_), .. }) => {}
+                    Ok(Answer::Toast { text, .. } | Answer::Offer { text } | Answer::Panel { body: text, .. }) => {
                         journal.notice(format!("Loop {}: {}", repeat.id, clip(&text, MAX_LOOP_ANSWER_BYTES)));
                     }
                     Err(error) => journal.notice(format!("Loop {} did not run: {error}", repeat.id)),

@@ -1,14 +1,16 @@
 //! Shows and takes back what turns did.
 
+use std::collections::BTreeSet;
+
 use attain_protocol::quantity::show_count;
-use attain_protocol::text::{bullets, paragraphs};
-use attain_protocol::{Answer, BudgetFlags, Event, Format, Halt, Prompt, Source, TreeId};
+use attain_protocol::text::{at_most, bullets, paragraphs};
+use attain_protocol::{Answer, BudgetFlags, Event, Format, Halt, Prompt, Record, Source, TreeId};
 use attain_snapshot::{Reverted, Rules};
 
 use super::Driver;
-use super::commands::{panel, toast};
+use super::commands::toast;
 use crate::Error;
-use crate::history::{History, Run};
+use crate::history::{History, Run, unix_nanoseconds};
 use crate::report::MAX_DIFF_BYTES;
 
 const MAX_LISTED: usize = 50;
@@ -37,13 +39,20 @@ impl Driver {
         }
     }
 
+    pub(super) async fn undo(&mut self, turns: u32) -> Result<Answer, Error> {
+        let advice = "`/redo` or `attain undo --redo` takes this back.";
+        self.take_back(turns, advice).await.map(|(answer, _)| answer)
+    }
+
     /// Also gives the earliest run that was taken back.
-    pub(super) async fn undo(&mut self, turns: u32) -> Result<(Answer, Run), Error> {
-        self.refuse_undo_of(turns as usize)?;
+    async fn take_back(&mut self, turns: u32, advice: &str) -> Result<(Answer, Run), Error> {
+        // A mistaken undo should not pause the goal.
+        let mut records = self.journal.records()?;
+        last_runs(&records, turns)?;
         self.halt(Halt::Undo).await?;
-        let mut runs = History::of(&self.journal.records()?).runs();
-        let undone = runs.split_off(runs.len().saturating_sub(turns as usize));
-        let earliest = undone.first().cloned().ok_or_else(|| Error::Refused("There is no turn to undo.".into()))?;
+        records.extend(self.journal.records_after(records.last().map_or(0, |last| last.seq))?);
+        let undone = last_runs(&records, turns)?;
+        let earliest = undone[0].clone();
         let rules = self.journal.state().engine.last_tree().cloned();
         let rules = rules.ok_or_else(|| {
             Error::Refused(
@@ -53,20 +62,19 @@ impl Driver {
         let before = self.snapshot(&rules).await?;
         let mut reverted = Vec::new();
         for Run { trees, crash, .. } in undone.into_iter().rev() {
-            let (Some((start, end)), until_ns) = (trees, crash.map_or(i64::MAX, |death| death.as_nanosecond() as i64))
-            else {
-                continue;
-            };
+            let Some((start, end)) = trees else { continue };
+            let until = unix_nanoseconds(crash);
             reverted.push(
-                self.workshop.with_snapshots(move |snapshots| snapshots.revert_until(&end, &start, until_ns)).await?,
+                self.workshop.with_snapshots(move |snapshots| snapshots.revert_until(&end, &start, until)).await?,
             );
         }
         let after = self.snapshot(&rules).await?;
-        self.journal.append(Event::Undone { from: earliest.started, before, after })?;
+        let stays = "Commits, and effects outside the workspace, stay, and so do changes to ignored files.";
+        let account = paragraphs([&*account(reverted), format!("{stays} {advice}").trim_end()]);
+        let text = format!("Undid {}\n\n{account}", show_count(turns, "turn"));
+        let answer = self.report(Event::Undone { from: earliest.started, before, after, account }, text)?;
         self.wind_down(|engine| engine.under_way().is_some()).await?;
-        let stays = "Commits, and effects outside the workspace, stay, and so do changes to ignored files. `/redo` or `attain undo --redo` takes this back.";
-        let body = paragraphs([&*account(reverted), stays]);
-        Ok((panel(&format!("Undid {}", show_count(turns, "turn")), body)?, earliest))
+        Ok((answer, earliest))
     }
 
     pub(super) async fn redo(&mut self) -> Result<Answer, Error> {
@@ -80,18 +88,14 @@ impl Driver {
         };
         self.halt(Halt::Undo).await?;
         let reverted = self.workshop.with_snapshots(move |snapshots| snapshots.revert(&after, &before)).await?;
-        self.journal.append(Event::Redone)?;
-        panel("Took back the undo", account(vec![reverted]))
+        let account = account(vec![reverted]);
+        let text = format!("Took back the undo\n\n{account}");
+        self.report(Event::Redone { account }, text)
     }
 
     pub(super) async fn retry(&mut self) -> Result<Answer, Error> {
         let had_goal = self.journal.state().engine.under_way().is_some();
-        let (undone, run) = self.undo(1).await?;
-        if let Answer::Panel { body, .. } = undone
-            && body.contains(KEPT)
-        {
-            self.journal.notice(body);
-        }
+        let (_, run) = self.take_back(1, "").await?;
         let was_the_goals =
             had_goal || run.prompts.iter().any(|prompt| matches!(prompt.source, Source::Goal | Source::Continuation));
         let said = run.prompts.iter().filter(|prompt| matches!(prompt.source, Source::User | Source::Loop));
@@ -104,35 +108,26 @@ impl Driver {
         }
     }
 
-    /// A mistaken undo should not pause the goal.
-    fn refuse_undo_of(&self, turns: usize) -> Result<(), Error> {
-        match History::of(&self.journal.records()?).runs().len() {
-            0 => Err(Error::Refused("There is no turn to undo.".into())),
-            runs if runs < turns => {
-                Err(Error::Refused(format!("Only {} can be undone.", show_count(runs as u64, "turn"))))
-            }
-            _ => Ok(()),
-        }
-    }
-
     async fn snapshot(&self, rules_of: &TreeId) -> Result<TreeId, Error> {
         let (rules_of, protect) = (rules_of.clone(), self.workshop.protected_patterns());
         Ok(self.workshop.with_snapshots(move |snapshots| snapshots.scan(Rules::Of(&rules_of), &protect)).await?.tree)
     }
 }
 
-const KEPT: &str = "Left as they are:";
+/// Exactly this many, the earliest first.
+fn last_runs(records: &[Record], count: u32) -> Result<Vec<Run>, Error> {
+    let mut runs = History::of(records).runs();
+    match runs.len().checked_sub(count as usize) {
+        Some(earliest) => Ok(runs.split_off(earliest)),
+        None if runs.is_empty() => Err(Error::Refused("There is no turn to undo.".into())),
+        None => Err(Error::Refused(format!("Only {} can be undone.", show_count(runs.len() as u64, "turn")))),
+    }
+}
 
 fn account(reverted: Vec<Reverted>) -> String {
-    let listed = |heading, mut items: Vec<String>| {
-        items.sort();
-        items.dedup();
-        let more = (items.len() > MAX_LISTED).then(|| format!("and {} more", items.len() - MAX_LISTED));
-        bullets(heading, items.into_iter().take(MAX_LISTED).chain(more))
-    };
+    let listed = |heading, items: BTreeSet<String>| bullets(heading, at_most(MAX_LISTED, items));
     let restored = reverted.iter().flat_map(|step| &step.restored).map(|change| change.path.clone()).collect();
     let kept = reverted.into_iter().flat_map(|step| step.kept).collect();
-    Some(paragraphs([listed("Put back:", restored), listed(KEPT, kept)]))
-        .filter(|text| !text.is_empty())
-        .unwrap_or("No file had changed.".into())
+    let account = paragraphs([listed("Put back:", restored), listed("Left as they are:", kept)]);
+    if account.is_empty() { "No file had changed.".into() } else { account }
 }

@@ -22,10 +22,10 @@ async fn each_of_many_senders_gets_the_answer_to_its_own_letter() {
     for _ in &senders {
         let letter = owner.next_letter().await.unwrap();
         let Input::Text { text } = letter.input else { panic!("{letter:?}") };
-        owner.answer(letter.id, &Ok(Answer::Toast { text })).unwrap();
+        owner.answer(letter.id, &Ok(Answer::Offer { text })).unwrap();
     }
     for (n, sender) in senders.into_iter().enumerate() {
-        assert_eq!(sender.await.unwrap(), Some(Ok(Answer::Toast { text: n.to_string() })));
+        assert_eq!(sender.await.unwrap(), Some(Ok(Answer::Offer { text: n.to_string() })));
     }
     begin(pin!(owner.next_letter()));
 }
