@@ -65,7 +65,13 @@ pub(crate) enum Command {
     /// Connect a chat account to `attain serve`, with a QR code
     Login { service: crate::login::Service },
     /// Show what is set up and what is missing
-    Doctor(Output),
+    Doctor {
+        /// First make the list of sessions and the usage figures anew from the sessions' logs
+        #[arg(long)]
+        rebuild: bool,
+        #[command(flatten)]
+        output: Output,
+    },
     /// Trust this folder's .attain/config.json as it now reads
     Trust(Output),
     /// Print a completion script for a shell

@@ -53,8 +53,8 @@ pub(crate) async fn report(attain: &Attain, folder: &Path, target: &Target) -> a
     Ok(0)
 }
 
-pub(crate) async fn doctor(attain: &Attain, folder: &Path, output: Output) -> anyhow::Result<u8> {
-    let findings = attain.doctor(folder).await;
+pub(crate) async fn doctor(attain: &Attain, folder: &Path, rebuild: bool, output: Output) -> anyhow::Result<u8> {
+    let findings: Vec<_> = rebuild.then(|| attain.rebuild()).into_iter().chain(attain.doctor(folder).await).collect();
     let width = findings.iter().map(|finding| finding.topic.chars().count()).max().unwrap_or_default();
     for finding in &findings {
         if output.json {

@@ -88,7 +88,7 @@ async fn dispatch(attain: &Attain, folder: &Path, command: Option<Command>, scre
         Some(Command::Status(target)) => inspect::status(attain, folder, &target),
         Some(Command::Log(target)) => inspect::log(attain, folder, &target),
         Some(Command::Report(target)) => inspect::report(attain, folder, &target).await,
-        Some(Command::Doctor(output)) => inspect::doctor(attain, folder, output).await,
+        Some(Command::Doctor { rebuild, output }) => inspect::doctor(attain, folder, rebuild, output).await,
         Some(Command::Trust(output)) => inspect::trust(attain, folder, output),
         Some(Command::Sessions(sessions)) => lists::sessions(attain, folder, sessions).await,
         Some(Command::Usage(usage)) => lists::usage(attain, &usage),

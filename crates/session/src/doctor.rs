@@ -14,6 +14,7 @@ use attain_tools::Mcp;
 use serde::Serialize;
 
 use crate::Attain;
+use crate::journal::State;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Finding {
@@ -39,6 +40,18 @@ fn finding(topic: &str, health: Health, text: impl ToString) -> Finding {
 }
 
 impl Attain {
+    /// Makes the list of sessions and the spend anew from the sessions' logs.
+    pub fn rebuild(&self) -> Finding {
+        match self.0.store.rebuild(|id, records| Arc::unwrap_or_clone(State::replay(id, records).summary)) {
+            Ok(count) => finding(
+                "rebuild",
+                Health::Ok,
+                format!("Read the list and the spend from {}.", show_count(count, "log")),
+            ),
+            Err(error) => finding("rebuild", Health::Broken, error),
+        }
+    }
+
     /// Sends no paid request.
     pub async fn doctor(&self, folder: &Path) -> Vec<Finding> {
         let folder = &match crate::attain::canonical(folder) {

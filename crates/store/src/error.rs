@@ -20,7 +20,7 @@ pub enum StoreError {
     Damaged(PathBuf),
     #[error("{} is held by another program; close that program and try again", .0.display())]
     Busy(PathBuf),
-    #[error("cannot read an entry of {} ({cause}); if a newer attain wrote it, upgrade attain", path.display())]
+    #[error("cannot read an entry of {} ({cause}); if a newer attain wrote it, upgrade attain, else try `attain doctor --rebuild`", path.display())]
     Unreadable { path: PathBuf, cause: String },
     #[error("cannot use {}: {cause}; check its permissions, or set ATTAIN_HOME to another folder", path.display())]
     Io { path: PathBuf, cause: io::Error },

@@ -1,16 +1,15 @@
 //! Becoming a session's owner, and what the owner alone may do.
 
-use std::os::unix::ffi::OsStrExt;
 use std::{fs, io};
 
 use attain_protocol::{Record, SessionId, SessionSummary};
-use rusqlite::{Connection, params};
+use rusqlite::params;
 use tokio::sync::OnceCell;
 
 use crate::database::{Json, make_private_folder, signed};
 use crate::doorbell::Doorbell;
 use crate::lock::Lock;
-use crate::store::not_found;
+use crate::store::{list, not_found};
 use crate::usage::{self, Scope};
 use crate::{Store, StoreError, inbox};
 
@@ -84,22 +83,8 @@ impl Owner {
                 insert.execute(params![self.id.0, signed(record.seq), Json(record)])?;
                 usage::add(db, Scope::All, record)?;
             }
-            summary.map_or(Ok(()), |summary| self.list(db, summary))
+            summary.map_or(Ok(()), |summary| list(db, summary))
         })
-    }
-
-    fn list(&self, db: &Connection, summary: &SessionSummary) -> rusqlite::Result<()> {
-        let upsert = "
-            INSERT INTO sessions VALUES (?1, ?2, ?3, ?4)
-            ON CONFLICT DO UPDATE SET folder = ?2, updated = ?3, summary = ?4";
-        let folder = summary.folder.as_os_str().as_bytes();
-        db.prepare_cached(upsert)?.execute(params![
-            self.id.0,
-            folder,
-            summary.updated.as_microsecond(),
-            Json(summary)
-        ])?;
-        Ok(())
     }
 
     /// Deletes the session's events and folder. Its spend stays in [`Store::usage`].

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use attain_protocol::text::one_line;
 use attain_protocol::{Record, Seq, SessionId, SessionSummary};
-use rusqlite::{OptionalExtension, params};
+use rusqlite::{Connection, OptionalExtension, params};
 
-use crate::StoreError;
-use crate::database::{Database, json, make_private_folder, signed};
+use crate::database::{Database, Json, json, make_private_folder, signed};
+use crate::{StoreError, usage};
 
 /// The sessions of one data folder. Clones share a connection.
 #[derive(Clone)]
@@ -59,9 +59,26 @@ impl Store {
 
     /// At most `limit` records that follow position `after`, in order.
     pub fn records(&self, id: &SessionId, after: Seq, limit: usize) -> Result<Vec<Record>, StoreError> {
-        let query = "SELECT record FROM events WHERE session = ? AND seq > ? ORDER BY seq LIMIT ?";
-        let params = params![id.0, signed(after), signed(limit)];
-        self.database.read(|db| db.prepare_cached(query)?.query_map(params, json)?.collect())
+        self.database.read(|db| records(db, id, after, limit))
+    }
+
+    /// Makes the list of sessions and the spend anew from the log, and says how many sessions there are. Sessions may
+    /// run meanwhile. One whose log cannot be read keeps its row, and is the error once the others are done.
+    pub fn rebuild(&self, summarise: impl Fn(&SessionId, &[Record]) -> SessionSummary) -> Result<u64, StoreError> {
+        let ids: Vec<SessionId> = self.database.write(|db| {
+            db.execute("DELETE FROM sessions WHERE id NOT IN (SELECT session FROM events)", [])?;
+            db.prepare("SELECT DISTINCT session FROM events")?.query_map([], |row| row.get(0).map(SessionId))?.collect()
+        })?;
+        let relist = |id| {
+            self.database.write(|db| match records(db, id, 0, usize::MAX)? {
+                // It was removed just now.
+                records if records.is_empty() => Ok(0),
+                records => list(db, &summarise(id, &records)).map(|()| 1),
+            })
+        };
+        let listed: Vec<_> = ids.iter().map(relist).collect();
+        self.database.write(usage::rebuild)?;
+        listed.into_iter().sum()
     }
 
     /// The position of the last record, or 0.
@@ -86,6 +103,19 @@ impl Store {
     pub(crate) fn database(&self) -> &Database {
         &self.database
     }
+}
+
+fn records(db: &Connection, id: &SessionId, after: Seq, limit: usize) -> rusqlite::Result<Vec<Record>> {
+    let query = "SELECT record FROM events WHERE session = ? AND seq > ? ORDER BY seq LIMIT ?";
+    db.prepare_cached(query)?.query_map(params![id.0, signed(after), signed(limit)], json)?.collect()
+}
+
+pub(crate) fn list(db: &Connection, summary: &SessionSummary) -> rusqlite::Result<()> {
+    let upsert = "
+        INSERT INTO sessions VALUES (?1, ?2, ?3, ?4)
+        ON CONFLICT DO UPDATE SET folder = ?2, updated = ?3, summary = ?4";
+    let (folder, updated) = (summary.folder.as_os_str().as_bytes(), summary.updated.as_microsecond());
+    db.prepare_cached(upsert)?.execute(params![summary.id.0, folder, updated, Json(summary)]).map(drop)
 }
 
 pub(crate) fn not_found(name: &str) -> StoreError {

@@ -38,18 +38,16 @@ impl Store {
         };
         self.database().read(|db| db.prepare_cached(query)?.query_map([days], read)?.collect())
     }
+}
 
-    /// Sums the log's spend again. That of removed sessions is kept.
-    pub fn rebuild_usage(&self) -> Result<(), StoreError> {
-        self.database().write(|db| {
-            db.execute_batch(
-                "DELETE FROM usage WHERE scope = 'all';
-                 INSERT INTO usage SELECT 'all', day, model, purpose, requests, prompt_tokens, cache_read_tokens,
-                     output_tokens, cost_usd, saved_usd FROM usage",
-            )?;
-            add_each(db, Scope::All, "SELECT record FROM events WHERE record ->> 'type' = 'spent'", [])
-        })
-    }
+/// Sums the log's spend again. That of removed sessions is kept.
+pub(crate) fn rebuild(db: &Connection) -> rusqlite::Result<()> {
+    db.execute_batch(
+        "DELETE FROM usage WHERE scope = 'all';
+         INSERT INTO usage SELECT 'all', day, model, purpose, requests, prompt_tokens, cache_read_tokens,
+             output_tokens, cost_usd, saved_usd FROM usage",
+    )?;
+    add_each(db, Scope::All, "SELECT record FROM events WHERE record ->> 'type' = 'spent'", [])
 }
 
 /// Notes a session's spend before its events go.

@@ -95,3 +95,19 @@ fn a_disk_that_takes_no_more_gives_a_clear_stop_and_loses_nothing_stored() {
     assert!(printed.len() > 3 && printed.iter().all(|event| stored.contains(event)) && is_intact(&rig));
     rig.attain(["resume"]).exits(0);
 }
+
+#[test]
+fn damaged_summary_rows_are_rebuilt_from_the_log() {
+    let rig = project(Script::new().agent([fix(), Say::text("Done.")]).judge([met()]).start());
+    rig.attain(["run", GOAL]).exits(0);
+    rig.attain(["run", "they still pass"]).exits(0);
+    let shown = || ["sessions", "usage"].map(|list| rig.attain([list, "--json"]).exits(0).lines());
+    let before = shown();
+    let damage =
+        "DELETE FROM sessions WHERE rowid = 1; UPDATE sessions SET summary = '{'; UPDATE usage SET requests = 0;
+                  INSERT INTO sessions VALUES ('ghost', '', 0, '')";
+    rusqlite::Connection::open(rig.home.join("attain/attain.db")).unwrap().execute_batch(damage).unwrap();
+    rig.attain(["sessions"]).exits(1).says("attain doctor --rebuild");
+    assert!(rig.attain(["doctor", "--rebuild"]).stdout.contains("from 2 logs"));
+    assert_eq!(shown(), before);
+}

@@ -86,7 +86,7 @@ fn usage_outlives_a_removed_session_and_a_rebuild() {
     assert_eq!(store.usage(30).unwrap(), all);
     let db = rusqlite::Connection::open(data.path().join("attain.db")).unwrap();
     db.execute_batch("UPDATE usage SET requests = 99 WHERE scope = 'all'").unwrap();
-    store.rebuild_usage().unwrap();
+    assert_eq!(store.rebuild(|_, _| summary(&kept, "/project", 0)).unwrap(), 1);
     assert_eq!(store.usage(30).unwrap(), all);
 }
 
