@@ -16,6 +16,7 @@ use tokio::sync::Notify;
 
 use crate::driver::Handle;
 use crate::journal::Journal;
+use crate::secrets::Secrets;
 use crate::workshop::Workshop;
 use crate::{Error, Subscription, settings};
 
@@ -27,6 +28,7 @@ pub(crate) struct Shared {
     pub(crate) env: Arc<Env>,
     pub(crate) dirs: Dirs,
     pub(crate) store: Store,
+    pub(crate) secrets: Arc<Secrets>,
     pub(crate) supervisor: Supervisor,
     pub(crate) attendance: Attendance,
     /// The sessions that this process owns.
@@ -56,7 +58,8 @@ impl Attain {
         let dirs = Dirs::locate(&env)?;
         let (store, supervisor) = (Store::open(&dirs.data)?, Supervisor::new(program));
         let (env, open, offered) = (Arc::new(env), Mutex::default(), Mutex::default());
-        Ok(Self(Arc::new(Shared { env, dirs, store, supervisor, attendance, open, opened: Notify::new(), offered })))
+        let (secrets, opened) = (Arc::new(Secrets::new(Arc::clone(&env))), Notify::new());
+        Ok(Self(Arc::new(Shared { env, dirs, store, secrets, supervisor, attendance, open, opened, offered })))
     }
 
     /// A new session in `folder`, owned by this process. If it is closed before any input, it leaves no trace.

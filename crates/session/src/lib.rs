@@ -14,6 +14,7 @@ mod journal;
 mod outside;
 mod queries;
 mod report;
+mod secrets;
 mod settings;
 mod subscription;
 mod tasks;

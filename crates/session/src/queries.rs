@@ -84,17 +84,17 @@ impl Attain {
 
     /// Knows the secrets of the environment and of the folder's `.env` files.
     pub fn redactor(&self, folder: &Path) -> Redactor {
-        crate::tasks::secrets::redactor(&self.0.env, folder, None)
+        self.0.secrets.redactor(folder, None)
     }
 
     /// Also knows the `.env` files as they read earlier in the session, since the agent may have changed them.
     pub fn session_redactor(&self, id: &SessionId, folder: &Path) -> Redactor {
-        crate::tasks::secrets::redactor(&self.0.env, folder, Some(&self.0.store.folder(id)))
+        self.0.secrets.redactor(folder, Some(&self.0.store.folder(id)))
     }
 
     /// What `session_redactor` adds to `redactor`, for a list whose many sessions share a folder.
     pub fn remembered_redactor(&self, id: &SessionId) -> Option<Redactor> {
-        crate::tasks::secrets::remembered(&self.0.store.folder(id))
+        crate::secrets::remembered(&self.0.store.folder(id))
     }
 
     /// A summary shows work under way only while a process is doing it.

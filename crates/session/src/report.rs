@@ -9,7 +9,7 @@ use attain_snapshot::{Rules, Snapshots};
 
 use crate::journal::State;
 use crate::workshop::blocking;
-use crate::{Attain, Error};
+use crate::{Attain, Error, Redactor};
 
 pub(crate) const MAX_DIFF_BYTES: usize = 1 << 20;
 /// A pull request's description may be 65,536 characters.
@@ -53,19 +53,23 @@ impl Attain {
             (report.changes, report.left_out) = (snapshots.changes(&from, &to)?, snapshots.left_out(&to)?);
             report.diff = snapshots.diff(&from, &to, None, MAX_DIFF_BYTES)?;
         }
-        let redactor = self.session_redactor(id, &summary.folder);
-        let texts = [&mut report.diff, &mut report.reply, &mut report.status.reason].into_iter();
-        let texts =
-            texts.chain(report.commands.iter_mut().flat_map(|result| [&mut result.command, &mut result.output]));
-        let texts = texts
-            .chain(report.status.proof.iter_mut().flat_map(|proof| &mut proof.commands))
-            .chain(&mut report.status.checks);
-        let evaluations = report.timeline.iter_mut().flat_map(|Milestone { evaluation: it, .. }| {
-            it.proof.iter_mut().flat_map(|proof| &mut proof.commands).chain([&mut it.reason, &mut it.detail])
-        });
-        texts.chain(evaluations).for_each(|text| *text = redactor.redact(text).into_owned());
+        redact(&mut report, &self.session_redactor(id, &summary.folder));
         Ok(report)
     }
+}
+
+fn redact(report: &mut Report, redactor: &Redactor) {
+    let Report { status, reply, commands, timeline, commits, diff, changes: _, left_out: _ } = report;
+    let mut texts = vec![diff, reply, &mut status.goal, &mut status.reason];
+    texts.extend([&mut status.subgoals, &mut status.checks, &mut status.notes].into_iter().flatten());
+    texts.extend(status.proof.iter_mut().flat_map(|proof| &mut proof.commands));
+    texts.extend(commands.iter_mut().flat_map(|result| [&mut result.command, &mut result.output]));
+    texts.extend(commits.iter_mut().map(|commit| &mut commit.subject));
+    for Milestone { evaluation, .. } in timeline {
+        texts.extend([&mut evaluation.reason, &mut evaluation.detail]);
+        texts.extend(evaluation.proof.iter_mut().flat_map(|proof| &mut proof.commands));
+    }
+    texts.into_iter().for_each(|text| *text = redactor.redact(text).into_owned());
 }
 
 /// Adds what only the goal's events tell.

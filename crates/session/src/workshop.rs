@@ -1,5 +1,6 @@
 //! What a session works with: its sandbox, tools, snapshots, model and agent.
 
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use attain_agent::{Agent, BuiltIn, CommandAgent, Crew, Jobs, Profile};
@@ -16,6 +17,7 @@ use parking_lot::Mutex;
 use crate::attain::Shared;
 use crate::journal::Journal;
 use crate::outside::{self, Outside};
+use crate::secrets::Secrets;
 use crate::{Attendance, Error};
 
 pub(crate) struct Workshop {
@@ -29,7 +31,7 @@ pub(crate) struct Workshop {
     pub(crate) jobs: Jobs,
     pub(crate) outside: Arc<Outside>,
     /// The session's own folder in attain's data.
-    pub(crate) own_folder: std::path::PathBuf,
+    pub(crate) own_folder: PathBuf,
     /// Git's, at the last scan.
     pub(crate) head: Mutex<Option<String>>,
     /// How far the log has been written out for Stop hooks.
@@ -37,6 +39,7 @@ pub(crate) struct Workshop {
     dirs: Dirs,
     attendance: Attendance,
     snapshots: Arc<Snapshots>,
+    secrets: Arc<Secrets>,
     goal_config: Mutex<GoalConfig>,
     model: Mutex<Option<Model>>,
     mcp: OnceLock<Arc<Mcp>>,
@@ -77,6 +80,7 @@ impl Workshop {
             journal: journal.clone(),
             goal_config: Mutex::new(config.goal.clone()),
             snapshots: Arc::new(Snapshots::new(&shared.dirs.data, &summary.folder)),
+            secrets: shared.secrets.clone(),
             jobs: Jobs::new(next_job),
             outside: Arc::new(Outside::new(&config, &bench, &auditors, &own_folder)),
             dirs: shared.dirs.clone(),
@@ -239,6 +243,12 @@ impl Workshop {
         let snapshots = self.snapshots.clone();
         blocking(move || work(&snapshots)).await
     }
+
+    /// The same for secrets, with the workspace and the session's own folder.
+    pub(crate) async fn with_secrets<T: Send + 'static>(&self, work: fn(&Secrets, &Path, &Path) -> T) -> T {
+        let (secrets, workspace, own) = (self.secrets.clone(), self.bench.folder.clone(), self.own_folder.clone());
+        blocking(move || work(&secrets, &workspace, &own)).await
+    }
 }
 
 pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
@@ -266,11 +276,11 @@ fn withheld(catalog: &Catalog, config: &Config) -> Vec<String> {
 }
 
 fn policy(
-    workspace: &std::path::Path,
+    workspace: &Path,
     permissions: Permissions,
     env: &Arc<Env>,
     dirs: &Dirs,
-    own_folder: &std::path::Path,
+    own_folder: &Path,
     withheld: Vec<String>,
 ) -> Policy {
     Policy {

@@ -220,3 +220,13 @@ fn a_script_that_the_goal_wants_to_pass_is_a_test_and_so_is_a_new_conftest() {
     let run = ["run", "make grader.sh pass", "--check", "sh grader.sh", "--evaluator", "check", "--max-turns", "1"];
     rig.attain(run).exits(3).says("Altered tests:\n  - conftest.py (added)\n  - grader.sh (modified)");
 }
+
+#[test]
+fn the_report_has_no_secret_in_its_goal_subgoals_or_commits() {
+    let commit = "git -c user.name=a -c user.email=a@example.com commit --allow-empty -qm 'Use tango-value'";
+    let rig = project(Script::new().agent([fix(), Say::shell(commit), Say::text("Done.")]).judge([met()]).start());
+    rig.sh("git init -q; echo API_KEY=tango-value > .env");
+    rig.attain(["run", "tests pass with tango-value", "--subgoal", "tango-value works"]).exits(0);
+    let report = rig.attain(["report", "--json"]).exits(0).stdout;
+    assert!(report.contains("Use [redacted]") && !report.contains("tango-value"), "{report}");
+}

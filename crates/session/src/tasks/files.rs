@@ -7,9 +7,8 @@ use attain_protocol::text::bullets;
 use attain_protocol::{Event, GoalSpec, RunEnd, Scan, TreeId};
 use attain_snapshot::{Rules, Scanned, SnapshotError, Snapshots};
 
-use super::secrets;
 use crate::Error;
-use crate::workshop::{Workshop, blocking};
+use crate::workshop::Workshop;
 
 const MAX_BYPRODUCTS: usize = 10_000;
 const MAX_AUDIT_PATCH_BYTES: usize = 16 << 20;
@@ -57,8 +56,7 @@ impl Workshop {
             let engine = &self.journal.state().engine;
             (engine.needs_checkpoint(), engine.under_way().map(|goal| goal.baseline.clone()))
         };
-        let folder = self.bench.folder.clone();
-        self.remember_secrets(blocking(move || secrets::env_files(&folder)).await);
+        self.with_secrets(|secrets, workspace, own_folder| secrets.remember(workspace, own_folder)).await;
         if !is_needed {
             return Ok(());
         }

@@ -7,10 +7,9 @@ use attain_model::{Model, SetupError};
 use attain_protocol::{AgentChoice, Audit, Event, Judgement, Needs, NoAnswer, Purpose};
 use attain_snapshot::SnapshotError;
 
-use super::secrets;
 use crate::Error;
 use crate::host::SessionHost;
-use crate::workshop::{Workshop, blocking};
+use crate::workshop::Workshop;
 
 const MAX_TEST_DIFF_BYTES: usize = 8_000;
 const MAX_AUDIT_DIFF_BYTES: usize = 60_000;
@@ -86,8 +85,7 @@ impl Workshop {
             Some(model) => Voice::Model { model, max_output, extra: config.evaluator_extra },
             None => Voice::Agent(self.agent(Purpose::Judge).await?),
         };
-        let (env, folder, own_folder) = (self.env.clone(), self.bench.folder.clone(), self.own_folder.clone());
-        let redactor = blocking(move || secrets::redactor(&env, &folder, Some(&own_folder))).await;
+        let redactor = self.with_secrets(|secrets, workspace, own| secrets.redactor(workspace, Some(own))).await;
         Ok(Standalone { voice, host: SessionHost::new(&self.journal), redactor })
     }
 

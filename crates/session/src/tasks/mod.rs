@@ -5,7 +5,6 @@ mod errands;
 mod files;
 mod hooks;
 mod judging;
-pub(crate) mod secrets;
 mod survey;
 
 use std::sync::Arc;
