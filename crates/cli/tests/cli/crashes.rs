@@ -111,3 +111,22 @@ fn damaged_summary_rows_are_rebuilt_from_the_log() {
     assert!(rig.attain(["doctor", "--rebuild"]).stdout.contains("from 2 logs"));
     assert_eq!(shown(), before);
 }
+
+#[test]
+fn after_a_kill_during_an_audit_its_changes_are_put_back_and_the_users_later_ones_stay() {
+    let audit = [Say::shell("echo 0 > answer; echo $$ > pid.new; mv pid.new pid; sleep 1000"), met()];
+    let rig = project(Script::new().agent([fix(), Say::text("Done.")]).judge([met()]).on("audit", audit).start());
+    let run = rig.start(["run", GOAL, "--audit"]);
+    eventually("the auditor's command", || rig.read("pid"));
+    run.signal("KILL");
+    run.wait();
+    eventually("the command to end", || (!is_alive(&rig.work.join("pid"))).then_some(()));
+    rig.sh("sleep 1; echo mine > notes");
+    assert!(rig.status()["reason"].as_str().unwrap().contains("during an audit"));
+    rig.attain(["resume"]).exits(0).says("Put back what changed during the audit");
+    assert_eq!(
+        ["answer", "pid", "notes"].map(|name| rig.read(name)),
+        [Some("42\n".into()), None, Some("mine\n".into())]
+    );
+    assert_eq!(rig.status()["turns"], 1);
+}

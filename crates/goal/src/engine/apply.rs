@@ -9,9 +9,9 @@ use attain_protocol::{
 
 use super::{Bulk, Engine, Files, Run, RunningJob};
 use crate::clock::{after, between};
-use crate::fingerprint;
 use crate::goal::Goal;
 use crate::stall::Repetition;
+use crate::{Next, Task, fingerprint};
 
 /// A folded result, with the framing of its call.
 const STUB_BYTES: usize = 300;
@@ -20,8 +20,13 @@ impl Engine {
     pub fn apply(&mut self, Record { event, seq, at }: &Record) {
         // A dead process was not active, however much later that is found.
         let now = if self.is_crashed() { self.last_event } else { *at };
+        let ends_audit = matches!(event, Event::Halted { by: Halt::Crash })
+            && matches!(self.next(self.last_event), Next::Do(Task::Audit(_)));
         self.last_event = now;
         if let Some(goal) = &mut self.goal {
+            if ends_audit {
+                goal.crashed_in_audit = Some(now);
+            }
             goal.apply(event, *seq, now);
         }
         self.loops.apply(event, now);

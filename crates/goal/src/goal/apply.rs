@@ -138,7 +138,7 @@ impl Goal {
         self.allowance = budget::allowance(self.allowance, totals.unwrap_or(self.spec.budgets), budgets);
         self.spec.budgets = budgets;
         self.revise();
-        (self.state, self.stopped_at) = (State::Active, None);
+        (self.state, self.stopped_at, self.crashed_in_audit) = (State::Active, None, None);
         (self.notes, self.user_cut_in, self.seemed_impossible) = (None, false, false);
         self.progress.start_over();
         self.clock.start(now);
@@ -152,6 +152,10 @@ impl Goal {
             Halt::Clear => Stop::new(Outcome::Cleared, "You cleared it."),
             Halt::Replace => Stop::new(Outcome::Cleared, "Another goal replaced it."),
             Halt::Close => Stop::new(Outcome::Interrupted, "attain was told to end."),
+            Halt::Crash if self.crashed_in_audit.is_some() => Stop::new(
+                Outcome::Interrupted,
+                "attain ended without warning, during an audit. Resuming puts back what the auditor changed.",
+            ),
             Halt::Crash => Stop::new(Outcome::Interrupted, "attain ended without warning."),
         };
         let standing = match &self.state {
@@ -169,7 +173,7 @@ impl Goal {
     /// An outcome does not outlive the turn that brought it.
     fn undo(&mut self, from: Seq) {
         (self.review, self.evaluation, self.keyword, self.resumed_from) = (None, None, None, None);
-        (self.in_history, self.checks_are_stale) = (false, true);
+        (self.in_history, self.checks_are_stale, self.crashed_in_audit) = (false, true, None);
         self.checks.clear();
         if Some(from) < self.stopped_at && !matches!(self.outcome(), None | Some(Outcome::Paused | Outcome::Cleared)) {
             (self.state, self.notes) = (State::Stopping(Stop::new(Outcome::Paused, "You undid its last turn.")), None);

@@ -31,6 +31,8 @@ pub struct Goal {
     pub amendments: Vec<(TreeId, TreeId)>,
     /// The workspace as the goal left it, until the first scan after it resumes.
     pub resumed_from: Option<TreeId>,
+    /// When attain died during an audit, until the auditor's changes are put back.
+    pub crashed_in_audit: Option<Timestamp>,
     pub(crate) state: State,
     /// Where it stopped, until it resumes. What is spent meanwhile is not the goal's, even if its outcome changes.
     pub stopped_at: Option<Seq>,
@@ -116,6 +118,7 @@ impl Goal {
             byproducts: Vec::new(),
             amendments: Vec::new(),
             resumed_from: None,
+            crashed_in_audit: None,
             state: State::Active,
             stopped_at: None,
             failed_at_start: spec.checks.is_empty().then(Vec::new),

@@ -62,7 +62,7 @@ impl Driver {
 
     pub(super) async fn set_goal(&mut self, text: &str, flags: &GoalFlags) -> Result<Answer, Error> {
         let spec = spec::new(text, flags, &self.workshop.reload_goal_config()?.flags())?;
-        let notices = self.workshop.prepare(Some(&spec)).await?;
+        let mut notices = self.workshop.prepare(Some(&spec)).await?;
         let replaced = self.open_spec().ok().map(|old| {
             format!("This replaces the goal \"{}\". With it went:\n{}", one_line(&old.text, 100), old.terms())
         });
@@ -71,6 +71,7 @@ impl Driver {
         } else {
             self.make_way().await?
         }
+        notices.extend(self.workshop.undo_crashed_audit().await);
         let notices = replaced.into_iter().chain(notices).map(|text| Event::Notice { text });
         self.begin(std::iter::once(Event::GoalSet { spec: Box::new(spec) }).chain(notices))
     }
@@ -78,9 +79,10 @@ impl Driver {
     pub(super) async fn resume(&mut self, budgets: &BudgetFlags, message: Option<Prompt>) -> Result<Answer, Error> {
         let resumption = self.journal.state().engine.resumption(budgets, Timestamp::now())?;
         self.workshop.reload_goal_config()?;
-        let notices =
+        let mut notices =
             self.workshop.prepare(Some(&GoalSpec { budgets: resumption.budgets, ..self.open_spec()? })).await?;
         self.make_way().await?;
+        notices.extend(self.workshop.undo_crashed_audit().await);
         let resumed =
             message.map(Event::Queued).into_iter().chain([Event::GoalResumed { budgets: resumption.budgets }]);
         self.begin(resumed.chain(resumption.notice.into_iter().chain(notices).map(|text| Event::Notice { text })))

@@ -187,7 +187,7 @@ impl Driver {
         if matches!(task, Some(Task::Audit(_))) {
             self.workshop.outside.cancellations.done().await;
             self.workshop.auditors.end().await;
-            self.workshop.undo_audit().await;
+            self.workshop.undo_audit().await.into_iter().for_each(|text| self.journal.notice(text));
         }
         match ended {
             Ok(event) => self.journal.append(event),

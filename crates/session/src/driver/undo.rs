@@ -59,6 +59,7 @@ impl Driver {
                 "This session has no snapshot, so it has nothing to undo. `attain sessions` lists others.".into(),
             )
         })?;
+        let audit = self.workshop.undo_crashed_audit().await.unwrap_or_default();
         let before = self.snapshot(&rules).await?;
         let mut reverted = Vec::new();
         for Run { trees, crash, .. } in undone.into_iter().rev() {
@@ -70,7 +71,7 @@ impl Driver {
         }
         let after = self.snapshot(&rules).await?;
         let stays = "Commits, and effects outside the workspace, stay, and so do changes to ignored files.";
-        let account = paragraphs([&*account(reverted), format!("{stays} {advice}").trim_end()]);
+        let account = paragraphs([&*audit, &account(reverted), format!("{stays} {advice}").trim_end()]);
         let text = format!("Undid {}\n\n{account}", show_count(turns, "turn"));
         let answer = self.report(Event::Undone { from: earliest.started, before, after, account }, text)?;
         self.wind_down(|engine| engine.under_way().is_some()).await?;

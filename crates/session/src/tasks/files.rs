@@ -3,15 +3,12 @@
 use std::collections::HashSet;
 
 use attain_goal::{Goal, guard};
-use attain_protocol::text::bullets;
 use attain_protocol::{Event, GoalSpec, RunEnd, Scan, TreeId};
 use attain_snapshot::{Rules, Scanned, SnapshotError, Snapshots};
 
-use crate::Error;
 use crate::workshop::Workshop;
 
 const MAX_BYPRODUCTS: usize = 10_000;
-const MAX_AUDIT_PATCH_BYTES: usize = 16 << 20;
 
 /// What a scan is held against.
 struct Guarded {
@@ -107,35 +104,5 @@ impl Workshop {
 
     pub(crate) fn protected_patterns(&self) -> Vec<String> {
         self.journal.state().engine.goal().map(|goal| goal.spec.protect.clone()).unwrap_or_default()
-    }
-
-    /// Runs however an audit ends, so that the files are again those that were judged.
-    pub(crate) async fn undo_audit(&self) {
-        let Some(judged) = self.of_goal(|goal| goal.scan.clone()).map(|scan| scan.tree) else { return };
-        let protect = self.protected_patterns();
-        // The user's own edits of that time cannot be told apart, so all of it is kept as a patch.
-        let patch = self.own_folder.join(format!("audit-{}.patch", self.journal.state().seq));
-        let saved_as = patch.clone();
-        let reverted = self.with_snapshots(move |snapshots| {
-            let audited = snapshots.scan(Rules::Of(&judged), &protect)?.tree;
-            if audited != judged {
-                let diff = snapshots.diff(&judged, &audited, None, MAX_AUDIT_PATCH_BYTES)?;
-                std::fs::write(&patch, diff).map_err(|cause| Error::Folder { path: patch, cause })?;
-            }
-            Ok::<_, Error>(snapshots.revert(&audited, &judged)?)
-        });
-        match reverted.await {
-            Ok(reverted) if reverted.restored.is_empty() && reverted.kept.is_empty() => {}
-            Ok(reverted) => {
-                let paths = reverted.restored.into_iter().map(|change| change.path);
-                let kept = reverted.kept.into_iter().map(|why| format!("but not {why}"));
-                let heading = format!(
-                    "Put back what changed during the audit. If some was yours, it is in {}:",
-                    saved_as.display()
-                );
-                self.journal.notice(bullets(&heading, paths.chain(kept)));
-            }
-            Err(error) => self.journal.notice(format!("What changed during the audit could not be put back: {error}")),
-        }
     }
 }

@@ -1,10 +1,10 @@
-//! Puts a goal to the judge, the scope question or an audit, and sees to who may hear it.
+//! Puts a goal to the judge or the scope question, and sees to who may hear it.
 
 use attain_config::Fallback;
 use attain_goal::Hearing;
 use attain_judge::{Case, Standalone, Voice};
 use attain_model::{Model, SetupError};
-use attain_protocol::{AgentChoice, Audit, Event, Judgement, Needs, NoAnswer, Purpose};
+use attain_protocol::{AgentChoice, Event, Judgement, Needs, NoAnswer, Purpose};
 use attain_snapshot::SnapshotError;
 
 use crate::Error;
@@ -12,7 +12,6 @@ use crate::host::SessionHost;
 use crate::workshop::Workshop;
 
 const MAX_TEST_DIFF_BYTES: usize = 8_000;
-const MAX_AUDIT_DIFF_BYTES: usize = 60_000;
 
 impl From<Error> for NoAnswer {
     fn from(error: Error) -> Self {
@@ -40,15 +39,6 @@ impl Workshop {
 
     pub(super) async fn scope(&self) -> Result<Needs, NoAnswer> {
         self.standalone(Hearing::SameModel).await?.scope(&self.of_goal(|goal| goal.spec.clone())).await
-    }
-
-    pub(super) async fn audit(&self) -> Result<Audit, NoAnswer> {
-        let (spec, trees) = self.of_goal(|goal| (goal.spec.clone(), goal.trees()));
-        let diff = self.with_snapshots(move |snapshots| {
-            trees.map(|(from, to)| snapshots.diff(&from, &to, None, MAX_AUDIT_DIFF_BYTES))
-        });
-        let diff = diff.await.transpose().map_err(Error::from)?.unwrap_or_default();
-        attain_judge::audit(&*self.agent(Purpose::Audit).await?, SessionHost::new(&self.journal), &spec, &diff).await
     }
 
     async fn case(&self) -> Result<Case, SnapshotError> {

@@ -1,5 +1,6 @@
 //! Carries out the engine's tasks. Nothing is decided here: each task ends in one event that says what was found.
 
+mod audit;
 mod checks;
 mod errands;
 mod files;
