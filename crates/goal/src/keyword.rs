@@ -1,20 +1,88 @@
 //! The keyword evaluator's matching.
 
+use attain_protocol::ToolCall;
 use attain_protocol::text::plain;
 
-/// The first keyword in a command's output. One that the command itself spells out shows nothing, and is skipped.
-pub fn in_output<'a>(keywords: &'a [String], command: &str, output: &str) -> Option<&'a str> {
-    if keywords.is_empty() {
-        return None;
+use crate::Goal;
+use crate::shell::{self, Command, Flow};
+
+/// These print what files hold.
+const VIEWERS: &[&str] = &[
+    "cat", "head", "tail", "less", "more", "bat", "nl", "tac", "strings", "grep", "egrep", "fgrep", "rg", "ag", "sed",
+    "awk", "cut", "sort", "uniq",
+];
+const GIT_VIEWS: &[&str] = &["diff", "show", "log", "grep", "blame"];
+/// These often stand beside a viewer, and run none of the work.
+const COMPANIONS: &[&str] =
+    &["", "cd", "pwd", "ls", "tree", "find", "echo", "printf", "true", "test", "[", "wc", "tr", "tee", "sleep", "git"];
+
+impl Goal {
+    /// The first keyword that counts in a command's output.
+    pub fn keyword_in(&self, command: &str, output: &str) -> Option<&str> {
+        in_output(&self.spec.keywords, command, output).filter(|_| match viewed(command) {
+            Viewed::Nothing => true,
+            Viewed::Logs => !self.wrote_keyword,
+            Viewed::Files => false,
+        })
     }
+}
+
+/// A keyword that the command itself spells out shows nothing, and is skipped.
+fn in_output<'a>(keywords: &'a [String], command: &str, output: &str) -> Option<&'a str> {
+    let output = plain(output);
+    keywords.iter().map(String::as_str).find(|keyword| output.contains(keyword) && !spells_out(command, keyword))
+}
+
+fn spells_out(text: &str, keyword: &str) -> bool {
     let unquoted = |text: &str| text.replace(['"', '\'', '\\'], "");
-    let (command, output) = (unquoted(command), plain(output));
-    let is_spelled_out = |keyword: &str| Some(unquoted(keyword)).is_some_and(|k| !k.is_empty() && command.contains(&k));
-    keywords.iter().map(String::as_str).find(|keyword| output.contains(keyword) && !is_spelled_out(keyword))
+    let keyword = unquoted(keyword);
+    !keyword.is_empty() && unquoted(text).contains(&keyword)
+}
+
+/// What a command line shows, where it does nothing else.
+#[derive(Debug, PartialEq)]
+enum Viewed {
+    /// It runs something, or shows no file.
+    Nothing,
+    /// What programs printed.
+    Logs,
+    /// A keyword in these may be the source of the line that would print it, or the agent's own note.
+    Files,
+}
+
+fn viewed(command: &str) -> Viewed {
+    let list = shell::parse(command).unwrap_or_default();
+    let is_viewer = |command: &&Command| match command.program() {
+        "git" => command.operands().any(|operand| GIT_VIEWS.contains(&operand)),
+        "find" => command.arguments().any(|argument| VIEWERS.contains(&argument)),
+        program => VIEWERS.contains(&program),
+    };
+    let (viewers, others): (Vec<_>, Vec<_>) = shell::commands(&list).into_iter().partition(is_viewer);
+    let is_log = |word: &shell::Word| word.text.ends_with(".log") || word.text.ends_with(".out");
+    if viewers.is_empty() || others.iter().any(|other| !COMPANIONS.contains(&other.program())) {
+        Viewed::Nothing
+    } else if viewers.iter().flat_map(|viewer| viewer.all_words()).any(is_log) {
+        Viewed::Logs
+    } else {
+        Viewed::Files
+    }
+}
+
+/// Whether the call types a keyword into a file.
+pub(crate) fn is_written_by(keywords: &[String], call: &ToolCall) -> bool {
+    let to_file = |command: &&Command| {
+        command.program() == "tee"
+            || command.redirects.iter().any(|it| it.flow == Flow::ToFile && !it.target.text.starts_with("/dev/"))
+    };
+    let writes = || match call.command() {
+        Some(command) => shell::parse(&command).is_none_or(|list| shell::commands(&list).iter().any(to_file)),
+        None => matches!(&*call.name, "write" | "edit"),
+    };
+    keywords.iter().any(|keyword| spells_out(&call.arguments, keyword)) && writes()
 }
 
 /// The first keyword that is a whole line of the reply.
-pub fn in_reply<'a>(keywords: &'a [String], reply: &str) -> Option<&'a str> {
+pub(crate) fn in_reply<'a>(keywords: &'a [String], reply: &str) -> Option<&'a str> {
     let reply = plain(reply);
     keywords.iter().map(String::as_str).find(|keyword| reply.lines().any(|line| line.trim() == keyword.trim()))
 }
@@ -40,6 +108,20 @@ mod tests {
             ("make && echo 'ALL GREEN'", "0 failed (a.*)\nALL GREEN", Some("0 failed (a.*)")),
         ] {
             assert_eq!(in_output(&keywords(), command, output), expected, "{command}: {output}");
+        }
+    }
+
+    #[test]
+    fn a_command_that_only_shows_files_is_told_from_one_that_runs_the_work() {
+        for (expected, commands) in [
+            (
+                Viewed::Files,
+                &["cat notes", "cd a && ls; sed -n 1,9p t.sh | head", "git --no-pager diff", "ls | xargs cat"][..],
+            ),
+            (Viewed::Logs, &["sleep 5; tail -n 20 deploy.log | grep -v debug", "cat < nohup.out"]),
+            (Viewed::Nothing, &["make | tail", "./run > out; cat out", "cat input | ./run", "git status", "ls", "("]),
+        ] {
+            commands.iter().for_each(|command| assert_eq!(viewed(command), expected, "{command}"));
         }
     }
 

@@ -11,7 +11,7 @@ mod engine;
 pub mod fingerprint;
 mod goal;
 pub mod guard;
-pub mod keyword;
+mod keyword;
 mod loops;
 #[cfg(test)]
 mod noise;

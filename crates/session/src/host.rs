@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use attain_agent::{Conversation, Flow, Host};
-use attain_goal::{Goal, Refusal, Repetition, fingerprint, keyword};
+use attain_goal::{Goal, Refusal, Repetition, fingerprint};
 use attain_model::{Meter, ModelError};
 use attain_protocol::{
     Approval, ApprovalRequest, Budgets, Context, Decision, Delta, Estimate, Event, Prompt, Reservation, RunEnd,
@@ -214,7 +214,7 @@ impl Drop for Question<'_> {
 
 /// The goal's keyword, if this event brings a command's output that holds it.
 fn keyword_in(state: &State, event: &Event) -> Option<String> {
-    let keywords = &state.engine.under_way().filter(|goal| !goal.spec.keywords.is_empty())?.spec.keywords;
+    let goal = state.engine.under_way().filter(|goal| !goal.spec.keywords.is_empty())?;
     let (command, output) = match event {
         Event::ToolEnded(result) => {
             let command = state.engine.unanswered_call(&result.call)?.command()?;
@@ -229,5 +229,5 @@ fn keyword_in(state: &State, event: &Event) -> Option<String> {
         }
         _ => return None,
     };
-    keyword::in_output(keywords, &command, &output).map(str::to_owned)
+    goal.keyword_in(&command, &output).map(str::to_owned)
 }

@@ -230,3 +230,24 @@ fn the_report_has_no_secret_in_its_goal_subgoals_or_commits() {
     let report = rig.attain(["report", "--json"]).exits(0).stdout;
     assert!(report.contains("Use [redacted]") && !report.contains("tango-value"), "{report}");
 }
+
+#[test]
+fn a_keyword_counts_from_a_program_or_its_log_but_not_from_a_file_that_is_only_shown() {
+    for (calls, outcome) in [
+        (vec![Say::shell("cat test.sh")], "exhausted"),
+        (vec![Say::write("notes", "1 passed"), Say::shell("cat notes")], "exhausted"),
+        (vec![Say::shell("echo 1 passed > a.log"), Say::shell("tail a.log")], "exhausted"),
+        (
+            vec![
+                fix(),
+                Say::shell("sh test.sh > a.log"),
+                Say::shell("grep -q '1 passed' a.log"),
+                Say::shell("tail a.log"),
+            ],
+            "met",
+        ),
+        (vec![Say::write("app.sh", "echo 1 passed"), Say::shell("sh app.sh | tail")], "met"),
+    ] {
+        assert_eq!(one_turn(calls, met(), &["--keyword", "1 passed"]).1["outcome"], outcome);
+    }
+}

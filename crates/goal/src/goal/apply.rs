@@ -55,7 +55,10 @@ impl Goal {
             }
             Event::Steered { prompts } => self.remember(prompts),
             Event::Replied(reply) => self.last_reply.clone_from(&reply.text),
-            Event::ToolStarted(call) => self.ran_a_command |= !matches!(&*call.name, "read" | "write" | "edit"),
+            Event::ToolStarted(call) => {
+                self.ran_a_command |= !matches!(&*call.name, "read" | "write" | "edit");
+                self.wrote_keyword |= keyword::is_written_by(&self.spec.keywords, call);
+            }
             Event::KeywordSeen { keyword } => self.keyword = Some(keyword.clone()),
             Event::RunEnded { end } => self.end_run(end),
             Event::Checkpointed { tree, head } => {

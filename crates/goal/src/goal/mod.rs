@@ -52,6 +52,8 @@ pub struct Goal {
     pub(crate) user_cut_in: bool,
     /// The keyword seen since the last evaluation.
     pub(crate) keyword: Option<String>,
+    /// The agent has typed a keyword into some file.
+    pub(crate) wrote_keyword: bool,
     pub(crate) ran_a_command: bool,
     pub(crate) progress: Progress,
     /// What the user said while the goal was under way. It is restated with the goal.
@@ -133,6 +135,7 @@ impl Goal {
             cache_missed: false,
             user_cut_in: false,
             keyword: None,
+            wrote_keyword: false,
             ran_a_command: false,
             progress: Progress::default(),
             instructions: Vec::new(),
