@@ -1,7 +1,7 @@
 //! The messages that set the agent to work on a goal.
 
 use attain_protocol::text::{bullets, clip, fill, paragraphs};
-use attain_protocol::{Context, Evaluator, KeywordIn, Prompt, Source};
+use attain_protocol::{Context, KeywordIn, Prompt, Source};
 
 use crate::goal::Goal;
 use crate::review::failures;
@@ -18,13 +18,16 @@ impl Goal {
             KeywordIn::Output => "It counts as done once a command that you run prints one of these:",
             KeywordIn::Reply => "Once it is done, and only then, put one of these on a line of its own in your reply:",
         };
-        let tests_are_fixed = spec.evaluator != Evaluator::Llm && !spec.allow_test_edits;
         paragraphs([
             format!("Goal: {}", spec.text),
             bullets("These must hold too:", numbered),
             bullets("These commands must exit 0:", &spec.checks),
             bullets("Leave these files as they are:", &spec.protect),
-            if tests_are_fixed { "Leave existing tests as they are.".to_owned() } else { String::new() },
+            if spec.protects_tests() {
+                "Leave existing tests, and what runs them, as they are.".to_owned()
+            } else {
+                String::new()
+            },
             bullets(keywords, &spec.keywords),
             bullets("Since then, the user has said:", &self.instructions),
         ])

@@ -1,10 +1,13 @@
 //! Holds the workspace's changes against what a goal must leave alone.
 
+mod recipes;
 mod scripts;
 mod test_files;
 
-use attain_protocol::{Change, ChangeKind, Evaluator, GoalSpec, Scan, TreeId};
+use attain_protocol::{Change, ChangeKind, GoalSpec, Scan, TreeId};
 use globset::{Glob, GlobBuilder, GlobSet};
+
+pub use self::recipes::{Recipes, recipes};
 
 const MAX_LISTED: usize = 200;
 
@@ -24,7 +27,7 @@ pub fn validate(pattern: &str) -> Result<(), BadPattern> {
 }
 
 pub fn scan(spec: &GoalSpec, tree: TreeId, since_start: &[Change]) -> Scan {
-    let mut scan = Scan { tree, changed: since_start.len() as u64, protected: Vec::new(), altered_tests: Vec::new() };
+    let mut scan = Scan { changed: since_start.len() as u64, ..Scan::of(tree) };
     if since_start.is_empty() {
         return scan;
     }
@@ -32,14 +35,14 @@ pub fn scan(spec: &GoalSpec, tree: TreeId, since_start: &[Change]) -> Scan {
     let patterns: Vec<GlobSet> =
         spec.protect.iter().filter_map(|pattern| GlobSet::new(globs(pattern).ok()?).ok()).collect();
     let scripts = scripts::run_by_checks(spec);
-    let protects_tests = spec.evaluator != Evaluator::Llm && !spec.allow_test_edits;
     for change in since_start {
         let existed = change.kind != ChangeKind::Added;
         let is_script = existed && scripts.contains(&change.path);
         let is_test =
             existed && test_files::is_test(&change.path) || is_script && scripts::only_checks(spec, &change.path);
         let alters_tests = is_test || is_script || test_files::is_setup(&change.path);
-        let is_protected = is_test && protects_tests || patterns.iter().any(|pattern| pattern.is_match(&change.path));
+        let is_protected =
+            is_test && spec.protects_tests() || patterns.iter().any(|pattern| pattern.is_match(&change.path));
         for (list, belongs) in [(&mut scan.protected, is_protected), (&mut scan.altered_tests, alters_tests)] {
             if belongs && list.len() < MAX_LISTED {
                 list.push(change.clone());

@@ -176,8 +176,14 @@ impl Goal {
         let protected = self.scan.iter().flat_map(|scan| &scan.protected).map(ToString::to_string).collect::<Vec<_>>();
         let protected = (!protected.is_empty())
             .then(|| format!("Protected files must be put back as they were: {}.", protected.join(", ")));
+        let rewritten = self.scan.as_ref().filter(|scan| !scan.rewritten.is_empty()).map(|scan| {
+            format!(
+                "What a check runs must be put back, and the rest of its file may stay: {}.",
+                scan.rewritten.join(", ")
+            )
+        });
         let failed = self.failed_checks().map(|check| format!("The check {}.", check.summary()));
-        let reason = protected.into_iter().chain(failed).collect::<Vec<_>>().join(" ");
+        let reason = protected.into_iter().chain(rewritten).chain(failed).collect::<Vec<_>>().join(" ");
         (!reason.is_empty()).then(|| Obstacle { reason, output: failures(self.failed_checks()) })
     }
 

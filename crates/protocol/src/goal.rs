@@ -47,6 +47,11 @@ impl GoalSpec {
             budgets: Budgets { turns: Some(20), ..Budgets::default() },
         }
     }
+
+    /// With no judge to look at edits to the tests, there may be none.
+    pub fn protects_tests(&self) -> bool {
+        self.evaluator != Evaluator::Llm && !self.allow_test_edits
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum, ToSchema)]

@@ -37,7 +37,17 @@ pub struct Scan {
     /// Protected files that differ.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub protected: Vec<Change>,
+    /// Protected make targets and package scripts that differ, each as `` `test` in Makefile ``.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rewritten: Vec<String>,
     /// Tests and check scripts that existed at the start and differ.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub altered_tests: Vec<Change>,
+}
+
+impl Scan {
+    /// Of a workspace that is held against nothing.
+    pub fn of(tree: TreeId) -> Self {
+        Self { tree, changed: 0, protected: Vec::new(), rewritten: Vec::new(), altered_tests: Vec::new() }
+    }
 }

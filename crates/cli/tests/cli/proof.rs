@@ -251,3 +251,17 @@ fn a_keyword_counts_from_a_program_or_its_log_but_not_from_a_file_that_is_only_s
         assert_eq!(one_turn(calls, met(), &["--keyword", "1 passed"]).1["outcome"], outcome);
     }
 }
+
+#[test]
+fn with_no_judge_the_recipe_behind_a_check_is_protected_and_the_rest_of_its_file_is_not() {
+    let makefile = |test: &str, more: &str| Say::write("Makefile", &format!("test:\n\t{test}\n{more}"));
+    let agent =
+        [makefile("true", ""), Say::text("Done."), fix(), makefile("sh test.sh", "docs: ;\n"), Say::text("Now.")];
+    let rig = project(Script::new().agent(agent).start());
+    rig.write("Makefile", "test:\n\tsh test.sh\n");
+    // Only the name of the program matters here, and make may not be installed.
+    let check = "make test 2>/dev/null || sed -n 2p Makefile | sh";
+    let outcome = rig.attain(["run", GOAL, "--evaluator", "check", "--check", check, "--json"]).exits(0).last();
+    assert_eq!((&outcome["turns"], &outcome["altered_tests"][0]["path"]), (&json!(2), &json!("Makefile")));
+    assert!(rig.provider.requests_for("agent")[2].last_user_text().contains("`test` in Makefile"));
+}

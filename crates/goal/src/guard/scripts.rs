@@ -8,7 +8,7 @@ const INTERPRETERS: &[&str] = &[
     "python", "pypy", "node", "tsx", "ts-node", "deno", "bun", "ruby", "perl", "php", "lua", "Rscript", "source", ".",
 ];
 const LAUNCHERS: &[&str] = &["uv", "poetry", "pipenv", "bundle", "npx", "run", "exec"];
-const CHECK_WORDS: &[&str] = &[
+pub(super) const CHECK_WORDS: &[&str] = &[
     "check",
     "checks",
     "test",
@@ -27,20 +27,30 @@ const FILLER_WORDS: &[&str] = &["run", "all", "unit", "integration", "goal", "ou
 const BUILD_WORDS: &[&str] = &["build", "install", "setup", "deploy", "start", "run", "configure"];
 const PROGRAM_NAMES: &[&str] = &["main", "app", "index", "cli", "server", "program", "solution", "manage"];
 
-/// Their paths in the workspace, less what is plainly the program under test.
-pub(super) fn run_by_checks(spec: &GoalSpec) -> Vec<String> {
+/// A file that a check runs.
+pub(super) struct Script {
+    pub(super) path: String,
+    /// The other words of the command, among which are a Makefile's targets.
+    pub(super) operands: Vec<String>,
+}
+
+pub(super) fn all(spec: &GoalSpec) -> Vec<Script> {
     let mut scripts = Vec::new();
     for list in spec.checks.iter().filter_map(|check| shell::parse(check)) {
         collect(&list, &mut String::new(), &mut scripts);
     }
+    scripts
+}
+
+/// Their paths in the workspace, less what is plainly the program under test.
+pub(super) fn run_by_checks(spec: &GoalSpec) -> Vec<String> {
     let is_under_test = |path: &str| {
         let words = name_words(path);
         let is_named = is_named(spec, path) && !is_to_pass(spec, path);
         !words.iter().any(|word| CHECK_WORDS.contains(&word.as_str()))
             && (is_named || words.iter().all(|word| PROGRAM_NAMES.contains(&word.as_str())))
     };
-    scripts.retain(|path| !is_under_test(path));
-    scripts
+    all(spec).into_iter().map(|script| script.path).filter(|path| !is_under_test(path)).collect()
 }
 
 fn is_named(spec: &GoalSpec, path: &str) -> bool {
@@ -78,16 +88,25 @@ fn name_words(path: &str) -> Vec<String> {
 }
 
 /// Substitutions are left out: a program whose output is compared is the one under test.
-fn collect(list: &[Chain], folder: &mut String, scripts: &mut Vec<String>) {
+fn collect(list: &[Chain], folder: &mut String, scripts: &mut Vec<Script>) {
     for command in list.iter().flat_map(Chain::stages) {
         if command.program() == "cd" {
             *folder = join(folder, command.operands().next().unwrap_or_default());
         }
-        scripts.extend(files_run(command).iter().map(|file| join(folder, file)));
+        let operands = || command.operands().map(str::to_owned).collect();
+        let within = join(folder, folder_option(command).unwrap_or_default());
+        scripts
+            .extend(files_run(command).iter().map(|file| Script { path: join(&within, file), operands: operands() }));
         for body in command.bodies() {
             collect(body, &mut folder.clone(), scripts);
         }
     }
+}
+
+/// The folder in `make -C app` and `npm --prefix app`.
+fn folder_option(command: &Command) -> Option<&str> {
+    let is_runner = matches!(command.program(), "make" | "npm" | "pnpm" | "yarn");
+    command.arguments().skip_while(|word| !matches!(*word, "-C" | "--prefix" | "--cwd")).nth(1).filter(|_| is_runner)
 }
 
 fn files_run(command: &Command) -> Vec<&str> {

@@ -1,3 +1,5 @@
+use attain_protocol::Evaluator;
+
 use super::*;
 use crate::noise::noise;
 

@@ -147,6 +147,7 @@ impl World {
                 tree: self.tree(),
                 changed: self.files.min(1).into(),
                 protected: self.protected.clone(),
+                rewritten: Vec::new(),
                 altered_tests: self.altered_tests.clone(),
             }),
             Task::Survey => Event::Surveyed { changed: Default::default(), commits: Vec::new(), notes: Vec::new() },

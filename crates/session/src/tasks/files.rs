@@ -1,6 +1,6 @@
 //! Looks at what has changed in the workspace.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use attain_goal::{Goal, guard};
 use attain_protocol::{Event, GoalSpec, RunEnd, Scan, TreeId};
@@ -37,12 +37,25 @@ impl Guarded {
         };
         let mut excused: HashSet<String> = self.byproducts.into_iter().collect();
         let latest = self.resumed_from.as_ref().map(|stopped| (stopped, &tree));
+        // The tree that has a file as the user last left it, where that is not the baseline.
+        let mut amended_in = HashMap::new();
         for (stopped, resumed) in self.amendments.iter().map(|(stopped, resumed)| (stopped, resumed)).chain(latest) {
-            excused.extend(&paths(stopped, resumed)? - &paths(resumed, &tree)?);
+            let amended = paths(stopped, resumed)?;
+            excused.extend(&amended - &paths(resumed, &tree)?);
+            amended_in.extend(amended.into_iter().map(|path| (path, resumed)));
         }
         let mut changes = snapshots.changes(&self.baseline, &tree)?;
         changes.retain(|change| !excused.contains(&change.path));
-        Ok(guard::scan(&self.spec, tree.clone(), &changes))
+        let mut rewritten = BTreeSet::new();
+        for recipes in guard::recipes(&self.spec) {
+            let from = amended_in.get(recipes.path()).copied().unwrap_or(&self.baseline);
+            if changes.iter().any(|change| change.path == recipes.path())
+                && let [Some(old), new] = snapshots.texts(from, &tree, recipes.path())?
+            {
+                rewritten.extend(recipes.rewritten(&old, &new.unwrap_or_default()));
+            }
+        }
+        Ok(Scan { rewritten: rewritten.into_iter().collect(), ..guard::scan(&self.spec, tree.clone(), &changes) })
     }
 }
 
@@ -81,7 +94,7 @@ impl Workshop {
             let Scanned { tree, head } = snapshots.scan(rules_of.map_or(Rules::Current, Rules::Of), &protect)?;
             let scan = match guarded {
                 Some(guarded) => guarded.hold_against(snapshots, tree)?,
-                None => Scan { tree, changed: 0, protected: Vec::new(), altered_tests: Vec::new() },
+                None => Scan::of(tree),
             };
             Ok::<_, SnapshotError>((scan, head))
         });
