@@ -13,6 +13,7 @@ mod painter;
 mod picker;
 mod question;
 mod status;
+mod stream;
 mod terminal;
 mod text;
 mod transcript;

@@ -1,4 +1,4 @@
-//! Renders Markdown, whole or as it streams in.
+//! Renders Markdown.
 
 use std::ops::Range;
 
@@ -10,64 +10,40 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::text::{ACCENT, BOLD, DIM, PLAIN, Passage, Row, span};
 
+const MARK: &str = "● ";
 const MARGIN: &str = "  ";
 const COLUMN_GAP: &str = "  ";
 
-/// A reply in the making.
-#[derive(Default)]
-pub(crate) struct Stream {
-    source: String,
-    /// How much of the source has been looked at for finished lines.
-    examined: usize,
-    given: Vec<Passage>,
-    /// Fixed once, since it decides how many lines a table has.
-    width: Option<usize>,
+pub(crate) struct Rendering {
+    pub(crate) lines: Vec<Passage>,
+    /// How many lines lie before the block that could still change.
+    pub(crate) settled: usize,
+    /// Where the last outermost block begins. Rendering can start again from there.
+    pub(crate) last_block: Place,
 }
 
-impl Stream {
-    pub(crate) fn push(&mut self, text: &str) {
-        self.source.push_str(text);
-    }
-
-    pub(crate) fn has_begun(&self) -> bool {
-        !self.given.is_empty()
-    }
-
-    /// The lines that no further text can change, each once.
-    pub(crate) fn take_settled(&mut self, width: usize) -> Vec<Passage> {
-        let Some(end) = self.source[self.examined..].rfind('\n') else { return Vec::new() };
-        self.examined += end + 1;
-        let Writer { lines, settled, .. } = render(&self.source[..self.examined], *self.width.get_or_insert(width));
-        let new = lines.get(self.given.len()..settled).unwrap_or_default().to_vec();
-        self.given.extend_from_slice(&new);
-        new
-    }
-
-    pub(crate) fn unsettled(&self, width: usize) -> Vec<Passage> {
-        render(&self.source, self.width.unwrap_or(width)).lines.into_iter().skip(self.given.len()).collect()
-    }
-
-    /// What is still to be shown of the whole reply, of which the stream may have missed any part.
-    pub(crate) fn finish(self, whole: Option<&str>, width: usize) -> Vec<Passage> {
-        let mut lines = render(whole.unwrap_or(&self.source), self.width.unwrap_or(width)).lines;
-        let is_whole = whole.is_none_or(|whole| whole.starts_with(&self.source));
-        let shown = lines.iter().zip(&self.given).take_while(|(line, given)| is_whole || line == given).count();
-        lines.split_off(shown)
-    }
+/// A count of the lines before some point.
+pub(crate) struct Place {
+    pub(crate) in_source: usize,
+    pub(crate) rendered: usize,
 }
 
-fn render(source: &str, width: usize) -> Writer {
-    let mut writer = Writer { width, ..Writer::default() };
+/// `previous` is the line that the text follows, unless it begins the reply. It comes back as the first.
+pub(crate) fn render(source: &str, previous: Option<&Passage>, width: usize) -> Rendering {
+    let mut writer = Writer { width, lines: Vec::from_iter(previous.cloned()), ..Writer::default() };
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
     let source = plain(source);
+    let (mut depth, mut block_start, mut rendered) = (0, 0, writer.lines.len());
     for (event, range) in Parser::new_ext(&source, options).into_offset_iter() {
+        if depth == 0 {
+            (block_start, rendered) = (range.start, writer.lines.len());
+        }
+        depth += i32::from(matches!(event, Event::Start(_))) - i32::from(matches!(event, Event::End(_)));
         writer.take(marks_of_code(&event, &source, range).map_or(event, |marks| Event::Text(marks.into())));
     }
     writer.end_line();
-    if let Some(first) = writer.lines.first_mut() {
-        first.lead.content = first.lead.content.replacen(MARGIN, "● ", 1).into();
-    }
-    writer
+    let last_block = Place { in_source: source[..block_start].matches('\n').count(), rendered };
+    Rendering { lines: writer.lines, settled: writer.settled, last_block }
 }
 
 /// What Markdown takes for emphasis in `__init__.py` or `a*b*c`, where leaving it out would show something false.
@@ -87,7 +63,6 @@ fn marks_of_code<'a>(event: &Event, source: &'a str, range: Range<usize>) -> Opt
 struct Writer {
     width: usize,
     lines: Vec<Passage>,
-    /// How many lines lie before the block that could still change.
     settled: usize,
     line: Row,
     styles: Vec<Style>,
@@ -237,7 +212,7 @@ impl Writer {
     }
 
     fn add_line(&mut self) {
-        let (mut lead, mut hang) = (MARGIN.to_owned(), MARGIN.to_owned());
+        let (mut lead, mut hang) = (if self.lines.is_empty() { MARK } else { MARGIN }.to_owned(), MARGIN.to_owned());
         for (first, others) in &mut self.margins {
             lead.push_str(&std::mem::replace(first, others.clone()));
             hang.push_str(others);
@@ -286,50 +261,30 @@ impl Writer {
 }
 
 #[cfg(test)]
-mod tests {
+pub(crate) mod tests {
     use super::*;
     use crate::text::wrap;
 
-    const SAMPLE: &str = "# Plan\n\nUse `a\nb` and **this** [link](https://example.com).\n\n1. one\n   - inner\n\n2. two\n\n\
+    pub(crate) const SAMPLE: &str = "# Plan\n\nUse `a\nb` and **this** [link](https://example.com).\n\n1. one\n   - inner\n\n2. two\n\n\
         > quoted\n> words\n\n```rust\nfn main() {\n\n\tgo();\n}\n```\n\n| Name | Size |\n|---|--:|\n| 日本 | 1 |\n\
         | a longer name | 200 |\n\n- [x] done &#27;[31m\n\n---\n42.";
 
-    fn shown(lines: &[Passage], width: usize) -> String {
+    pub(crate) fn shown(lines: &[Passage], width: usize) -> String {
         wrap(lines, width).iter().map(|row| format!("{}\n", row.to_string().trim_end())).collect()
     }
 
     #[test]
     fn every_kind_of_block_is_drawn_and_a_wide_table_becomes_a_list() {
-        insta::assert_snapshot!([60, 20].map(|width| shown(&render(SAMPLE, width).lines, width)).join("\n"));
-    }
-
-    #[test]
-    fn a_streamed_reply_reads_like_a_whole_one_wherever_it_is_split() {
-        let characters: Vec<char> = SAMPLE.chars().collect();
-        for size in 1..20 {
-            let (mut stream, mut lines) = (Stream::default(), Vec::new());
-            for piece in characters.chunks(size) {
-                stream.push(&piece.iter().collect::<String>());
-                lines.extend(stream.take_settled(60));
-            }
-            assert!(lines.len() > 15);
-            lines.extend(stream.finish(Some(SAMPLE), 60));
-            assert_eq!(shown(&lines, 60), shown(&render(SAMPLE, 60).lines, 60), "pieces of {size}");
-        }
+        insta::assert_snapshot!([60, 20].map(|width| shown(&render(SAMPLE, None, width).lines, width)).join("\n"));
     }
 
     #[test]
     fn names_and_products_keep_their_underscores_and_stars() {
         let code = "src/__init__.py, __main__, a*b*c, x**2+y**2";
-        assert_eq!(shown(&render(code, 60).lines, 60), format!("● {code}\n"));
-        assert_eq!(shown(&render("*a* **b** _c_ __d e__ ***f*** 用**x**的", 60).lines, 60), "● a b c d e f 用x的\n");
-    }
-
-    #[test]
-    fn text_that_the_stream_missed_is_shown_at_the_end() {
-        let mut stream = Stream::default();
-        stream.push("one\n\nthree\n\nfour\n");
-        stream.take_settled(60);
-        assert_eq!(shown(&stream.finish(Some("one\n\ntwo\n\nthree"), 60), 60), "  two\n\n  three\n");
+        assert_eq!(shown(&render(code, None, 60).lines, 60), format!("● {code}\n"));
+        assert_eq!(
+            shown(&render("*a* **b** _c_ __d e__ ***f*** 用**x**的", None, 60).lines, 60),
+            "● a b c d e f 用x的\n"
+        );
     }
 }

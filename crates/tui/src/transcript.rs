@@ -7,7 +7,7 @@ use attain_protocol::text::one_line;
 use attain_protocol::{ApprovalRequest, Delta, Event, Format, Headline, Outcome, Prompt, Source, Tone, ToolCall};
 
 use crate::calls::{self, Call};
-use crate::markdown::Stream;
+use crate::stream::Stream;
 use crate::text::{ACCENT, BOLD, DIM, PLAIN, Passage, Row, cut, revealed, span, style, wrap};
 
 const MESSAGE_ROWS: usize = 20;
