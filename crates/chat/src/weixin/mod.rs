@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, sleep_until};
 
 use self::api::{Api, LONG_POLL, Login, TIMEOUT};
 pub use self::login::{Terminal, log_in_to_weixin};
@@ -32,8 +32,8 @@ pub(crate) struct Weixin {
     login: Mutex<Login>,
     /// Whether the token has been found stale, so that nothing is sent with it.
     is_stale: Mutex<bool>,
-    /// Held through each send and the pause before it, since three in a second can block sending for an hour.
-    turn: tokio::sync::Mutex<()>,
+    /// Held through each send, since three in a second can block sending for an hour.
+    last_send: tokio::sync::Mutex<Instant>,
     pace: Duration,
 }
 
@@ -61,8 +61,9 @@ impl Weixin {
         }
         let login_file = login::file(attain);
         let login = Mutex::new(ledger::read(&login_file)?.ok_or(Error::NotLoggedIn)?);
-        let (is_stale, turn) = Default::default();
-        Ok(Self { api: Api::new()?, login_file, login, is_stale, turn, pace: config.pace() })
+        // The process before this one may have sent just now.
+        let (is_stale, last_send) = (Mutex::default(), Instant::now().into());
+        Ok(Self { api: Api::new()?, login_file, login, is_stale, last_send, pace: config.pace() })
     }
 
     /// As the file now reads, since the user may log in again at any time.
@@ -152,13 +153,13 @@ impl Service for Weixin {
                 bridge.commit(store).await;
             }
             // A server that does not hold the poll must not be asked without pause.
-            tokio::time::sleep_until(began + self.pace).await;
+            sleep_until(began + self.pace).await;
         }
     }
 
     async fn deliver(&self, Parcel { chat, message, reply_token, .. }: &Parcel) -> Result<Option<String>, Setback> {
-        let _turn = self.turn.lock().await;
-        sleep(self.pace).await;
+        let mut last_send = self.last_send.lock().await;
+        sleep_until(*last_send + self.pace).await;
         while *self.is_stale.lock() {
             sleep(self.pace).await;
         }
@@ -172,6 +173,7 @@ impl Service for Weixin {
             "context_token": reply_token,
         });
         let sent = api::call(self.api.post_as(&self.login(), "sendmessage", json!({"msg": message}))).await;
+        *last_send = Instant::now();
         sent.map(|IgnoredAny| None)
     }
 
