@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::fs::File;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use attain_protocol::SessionFlags;
 use attain_protocol::text::one_line;
@@ -38,6 +39,8 @@ pub(crate) struct Bridge<S: Service> {
     allowed: Vec<String>,
     strangers: Mutex<HashSet<String>>,
     ledger: Mutex<Ledger<S::Memory>>,
+    /// Held from a change of the ledger until it is on disk, so that `when` never sees one that a crash could undo.
+    storing: Arc<tokio::sync::Mutex<()>>,
     changes: watch::Sender<()>,
     file: PathBuf,
     _lock: File,
@@ -51,6 +54,7 @@ impl<S: Service> Bridge<S> {
         Ok(Self {
             _lock: ledger::lock(&file.with_extension("lock"))?,
             ledger: Mutex::new(ledger::read(&file)?.unwrap_or_default()),
+            storing: Arc::default(),
             service,
             host: host.clone(),
             folder,
@@ -150,17 +154,24 @@ impl<S: Service> Bridge<S> {
     pub(crate) async fn when<T>(&self, look: impl Fn(&mut Ledger<S::Memory>) -> Option<T>) -> T {
         let mut changes = self.changes.subscribe();
         loop {
+            let stored = self.storing.lock().await;
             if let Some(found) = self.read(&look) {
                 return found;
             }
+            drop(stored);
             changes.changed().await.expect("the bridge holds the sender");
         }
     }
 
     /// Returns once the change is on disk, so that nothing is done that a restart would do again.
     pub(crate) async fn commit<T>(&self, change: impl FnOnce(&mut Ledger<S::Memory>) -> T) -> T {
+        let storing = Arc::new(self.storing.clone().lock_owned().await);
         let (changed, mut failures) = (self.read(change), 0);
-        while let Err(error) = self.read(|ledger| ledger::write(&self.file, ledger)) {
+        loop {
+            let (file, json, storing) = (self.file.clone(), self.read(|it| ledger::json(it)), storing.clone());
+            // Waiting for the disk must not hold up the sessions, and a write keeps its turn if this future is dropped.
+            let written = tokio::task::spawn_blocking(move || (ledger::write(&file, &json), storing).0);
+            let Err(error) = written.await.expect("writing does not panic") else { break };
             self.back_off(&mut failures, &error.to_string().trim_end_matches('.')).await;
         }
         self.changes.send_replace(());

@@ -166,12 +166,16 @@ pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Error>
     }
 }
 
+pub(crate) fn json(value: &impl Serialize) -> Vec<u8> {
+    serde_json::to_vec(value).expect("every map has text or numbers for keys")
+}
+
 /// For the owner's eyes only, and on the disk when this returns.
-pub(crate) fn write(path: &Path, value: &impl Serialize) -> Result<(), Error> {
+pub(crate) fn write(path: &Path, json: &[u8]) -> Result<(), Error> {
     let replace = || {
         let folder = folder_of(path)?;
         let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-        draft.write_all(&serde_json::to_vec(value)?)?;
+        draft.write_all(json)?;
         draft.as_file().sync_all()?;
         draft.persist(path)?;
         File::open(folder)?.sync_all()

@@ -74,7 +74,7 @@ pub async fn log_in_to_weixin(attain: &Attain, terminal: &mut impl Terminal) -> 
     };
     let login =
         tokio::time::timeout(PATIENCE, attempts).await.map_err(|_| failed("no code was confirmed in time"))??;
-    ledger::write(&file(attain), &login)?;
+    ledger::write(&file(attain), &ledger::json(&login))?;
     let next = if config.is_some() { "" } else { " once `chat.weixin.folder` is in the config" };
     terminal.say(&format!("Logged in. `attain serve` hears you on Weixin{next}.")).map_err(failed)
 }
