@@ -47,10 +47,18 @@ def wait_until(condition: Callable[[], object], seconds: float) -> bool:
 
 
 class Child:
-    """A process on pipes or on a terminal, with all of its output kept."""
+    """A process on pipes or on a terminal, with all of its output kept unless a `reader` takes it."""
 
-    def __init__(self, argv: list[str], env: dict[str, str], cwd: Path, mode: str = "batch") -> None:
+    def __init__(
+        self,
+        argv: list[str],
+        env: dict[str, str],
+        cwd: Path,
+        mode: str = "batch",
+        reader: Callable[[bytes], None] | None = None,
+    ) -> None:
         self._raw = bytearray()
+        self._reader = reader or self._raw.extend
         if mode == "terminal":
             self._input, far = pty.openpty()
             fcntl.ioctl(far, termios.TIOCSWINSZ, struct.pack("HHHH", 50, 160, 0, 0))
@@ -66,7 +74,7 @@ class Child:
     def _drain(self, source: int) -> None:
         with contextlib.suppress(OSError):
             while data := os.read(source, 1 << 16):
-                self._raw += data
+                self._reader(data)
 
     def mark(self) -> int:
         return len(self._raw)

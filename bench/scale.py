@@ -78,13 +78,17 @@ def long_goal(attain: Path) -> None:
             print(f"  {command} of that session: {time_command(place, command, repeats=5):.0f} ms")
 
 
+def make_files(root: Path, count: int) -> None:
+    for number in range(count):
+        folder = root / f"package{number // 2000}/module{number // 20}"
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"file{number}.py").write_text(f"VALUE = {number}\n" * 20)
+
+
 def large_repository(attain: Path) -> None:
     mock = working(three_calls)
     with scratch(attain, mock.url) as place:
-        for number in range(100_000):
-            folder = place.work / f"package{number // 2000}/module{number // 20}"
-            folder.mkdir(parents=True, exist_ok=True)
-            (folder / f"file{number}.py").write_text(f"VALUE = {number}\n" * 20)
+        make_files(place.work, 100_000)
         place.shell("git init -q; git add -A; git -c gc.auto=0 -c user.name=a -c user.email=a@example.com commit -qm a")
         git = timed(lambda: place.shell("git status"), repeats=9)
         launched = time.monotonic()
