@@ -125,7 +125,7 @@ class Chat(Front):
         if session:
             (last, *_) = reversed(self.place.events("log", session))
             chats = {chat: {"session": session, "position": last["seq"]}}
-            memory = {"bot": BOT, "cursor": "", "resume": None, "channels": {}}
+            memory: Json = {"bot": BOT, "cursor": "", "resume": None, "channels": {}}
             self.write(f"chat/{self.NAME}.json", {"memory": memory, "chats": chats, "seen": []})
         child = self.launch("serve", "--port", "0")
         self.screen.expect("working in")

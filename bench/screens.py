@@ -139,7 +139,9 @@ def long_session(trial: Trial) -> Rows:
             yield "Memory then, MiB", f"{tree_pss(front.child.process.pid):.0f}"
 
 
-BENCHMARKS = {it.__name__: it for it in (small, goal, replies, long_input, many_changes, large_repository, long_session)}
+BENCHMARKS = {
+    it.__name__: it for it in (small, goal, replies, long_input, many_changes, large_repository, long_session)
+}
 
 
 def main() -> None:

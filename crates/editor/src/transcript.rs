@@ -67,7 +67,7 @@ pub(crate) fn answer(answer: &Answer) -> Option<SessionUpdate> {
     answer.markdown().map(|text| aside(&text))
 }
 
-/// What streaming has not shown of `whole`: its end, or all of it where pieces were skipped.
+/// What streaming has not shown of `whole`: its end, or all of it if it differs from what was streamed.
 fn unsent(whole: &str, streamed: &mut String) -> Option<String> {
     let rest = whole.strip_prefix(&std::mem::take(streamed)).map_or_else(|| format!("\n\n{whole}"), str::to_owned);
     (!rest.trim().is_empty()).then_some(rest)

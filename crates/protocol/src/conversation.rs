@@ -156,6 +156,6 @@ pub struct Image {
 pub enum Delta {
     Text(String),
     Thinking(String),
-    /// The stream broke and the reply starts again: drop what came since the last whole reply.
+    /// A reply starts, or its stream broke and it starts again: drop what came since the last whole reply.
     Restart,
 }

@@ -80,7 +80,8 @@ pub struct SlashCommand {
     pub description: &'static str,
 }
 
-/// What a subscriber receives. Records come in order, each once; deltas and summaries may be skipped for a slow reader.
+/// What a subscriber receives. Records come in order, each once. A slow reader may miss summaries, and the rest of a
+/// reply's deltas.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Update {
     Record(Arc<Record>),

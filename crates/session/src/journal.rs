@@ -1,6 +1,7 @@
 //! A session's log, and the state that is folded from it.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use attain_agent::Conversation;
 use attain_goal::{Engine, Next, Policy};
@@ -25,6 +26,7 @@ pub(crate) struct Journal {
     store: Store,
     state: Mutex<State>,
     updates: broadcast::Sender<Update>,
+    is_streaming: AtomicBool,
     position: watch::Sender<Seq>,
 }
 
@@ -107,7 +109,8 @@ impl Journal {
     pub(crate) fn open(store: &Store, owner: Owner) -> Result<Self, Error> {
         let state = State::replay(owner.id(), &store.records(owner.id(), 0, usize::MAX)?);
         let (updates, position) = (broadcast::Sender::new(BACKLOG), watch::Sender::new(state.seq));
-        let journal = Self { owner, store: store.clone(), state: Mutex::new(state), updates, position };
+        let (state, is_streaming) = (Mutex::new(state), AtomicBool::new(false));
+        let journal = Self { owner, store: store.clone(), state, updates, is_streaming, position };
         journal.recover()?;
         Ok(journal)
     }
@@ -192,12 +195,19 @@ impl Journal {
         if records.iter().any(|record| matches!(record.event, Event::Undone { .. } | Event::Redone { .. })) {
             state.conversation = History::of(&self.records()?).conversation(self.id());
         }
+        if records.iter().any(|record| matches!(record.event, Event::Replied(_) | Event::RunEnded { .. })) {
+            self.is_streaming.store(false, Ordering::Relaxed);
+        }
         let records = records.into_iter().map(|record| Update::Record(Arc::new(record)));
         records.chain(summary.map(Update::Summary)).for_each(|update| self.broadcast(update));
         Ok(())
     }
 
+    /// Each reply opens with a restart, by which a subscriber knows that it has missed none of it.
     pub(crate) fn delta(&self, delta: Delta) {
+        if !self.is_streaming.swap(true, Ordering::Relaxed) && delta != Delta::Restart {
+            self.broadcast(Update::Delta(Delta::Restart));
+        }
         self.broadcast(Update::Delta(delta));
     }
 

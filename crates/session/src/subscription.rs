@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use attain_protocol::{Seq, SessionId, SessionSummary, Update};
+use attain_protocol::{Delta, Seq, SessionId, SessionSummary, Update};
 use tokio::sync::broadcast::Receiver;
 use tokio::sync::broadcast::error::RecvError;
 use tokio::time::Instant;
@@ -24,6 +24,8 @@ pub struct Subscription {
     position: Seq,
     ready: VecDeque<Update>,
     is_caught_up: bool,
+    /// Whether no delta of this reply was missed. Text with a gap would be false, and could show half of a secret.
+    follows_reply: bool,
     /// Kept here, so that a reader who keeps giving up on `next` does not keep putting it off.
     next_poll: Instant,
     live: Option<(Handle, Receiver<Update>)>,
@@ -38,6 +40,7 @@ impl Subscription {
             position,
             ready: VecDeque::new(),
             is_caught_up: false,
+            follows_reply: false,
             next_poll: Instant::now(),
             live: None,
             summary: None,
@@ -58,6 +61,7 @@ impl Subscription {
     fn catch_up(&mut self) -> Result<(), Error> {
         // Listening starts before reading, so that nothing falls between the two.
         self.live = self.attain.handle(&self.id).and_then(|handle| Some((handle.clone(), handle.subscribe()?)));
+        self.follows_reply = false;
         let summary = Arc::new(self.attain.summary(&self.id)?);
         let records = self.attain.records(&self.id, self.position, PAGE)?;
         (self.is_caught_up, self.next_poll) = (records.len() < PAGE, Instant::now() + POLL);
@@ -82,11 +86,12 @@ impl Subscription {
             Ok(Update::Record(record)) if record.seq <= self.position => {}
             Ok(Update::Summary(summary))
                 if self.summary.as_ref().is_some_and(|seen| seen.updated > summary.updated) => {}
+            Ok(Update::Delta(Delta::Text(_) | Delta::Thinking(_))) if !self.follows_reply => {}
             Ok(update) => {
                 match &update {
                     Update::Record(record) => self.position = record.seq,
                     Update::Summary(summary) => self.summary = Some(summary.clone()),
-                    Update::Delta(_) => {}
+                    Update::Delta(_) => self.follows_reply = true,
                 }
                 self.ready.push_back(update);
             }

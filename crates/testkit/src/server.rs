@@ -142,6 +142,8 @@ fn frame(event: &Value) -> String {
 
 fn deliver(say: Say, frames: Vec<String>) -> Response {
     let headers = AppendHeaders(say.headers);
+    // Given events come in one piece, as from a gateway that buffers.
+    let frames = if matches!(say.delivery, Delivery::Events(_)) { vec![frames.concat()] } else { frames };
     let frames = stream::iter(frames).map(Ok::<_, std::io::Error>);
     let body = match say.delivery {
         Delivery::Status(status, body) => {

@@ -60,6 +60,23 @@ async fn a_subscriber_that_never_reads_holds_up_nobody() {
 }
 
 #[tokio::test]
+async fn a_reply_that_outruns_its_reader_is_streamed_without_a_gap() {
+    // The reader falls behind on the short pieces, and could keep up with the long ones.
+    let words: Vec<_> =
+        (0..5_000).map(|number| format!("{number} ").repeat(if number < 4_990 { 1 } else { 20_000 })).collect();
+    let piece =
+        |text| json!({"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": text}});
+    let start = json!({"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}});
+    let end = [json!({"type": "message_delta", "delta": {"stop_reason": "end_turn"}}), json!({"type": "message_stop"})];
+    let served =
+        serve(Script::new().agent([Say::events([start].into_iter().chain(words.iter().map(piece)).chain(end))]));
+    let events = Events::of(served.message(&served.create(json!({})).await, "count")).await.rest().await;
+    let deltas = events.iter().filter(|(name, _)| name == "delta").filter_map(|(_, delta)| delta["text"].as_str());
+    assert!(words.concat().starts_with(&deltas.collect::<String>()));
+    assert!(records(events).iter().any(|record| record["text"] == words.concat()));
+}
+
+#[tokio::test]
 async fn no_key_leaves_the_server() {
     let secret = "hunter2-of-the-database";
     let (gate, reply) = (Gate::new(), format!("The keys are {KEY} and {secret}"));
