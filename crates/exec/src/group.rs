@@ -83,6 +83,7 @@ impl Group {
         let keeper = self.0.supervisor.keeper(sandbox).await?;
         keeper.line.send(&Request::Open(path.into()), &[]).await?;
         let file = keeper.line.answer().await?.pop();
+        keeper.save_for_later();
         file.map(File::from).ok_or_else(|| rustix::io::Errno::MFILE.into())
     }
 
@@ -91,7 +92,7 @@ impl Group {
         let keeper = self.0.supervisor.keeper(sandbox).await?;
         keeper.line.send(&Request::Replace(path.into()), &[]).await?;
         keeper.line.send_bytes(content, &[]).await?;
-        keeper.line.answer().await.map(drop)
+        keeper.line.answer().await.map(|_| keeper.save_for_later())
     }
 
     /// To hold from reading a file until replacing it, so that edits made side by side do not undo each other.

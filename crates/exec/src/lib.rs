@@ -9,7 +9,7 @@
 //! The supervisor is attain's own program run again, and the other two are forks of it, so they are small and quick
 //! to make. Each watches a socket to attain and ends everything beneath it when that closes, which is also what
 //! `kill -9` does to it. A launcher enters the sandbox once, so that a session's commands can signal each other and
-//! share sockets. A keeper adopts its command's orphans and gathers the output.
+//! share sockets. A keeper adopts its command's orphans and gathers the output; if none is left, it serves the next.
 
 mod command;
 mod group;

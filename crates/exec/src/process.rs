@@ -35,20 +35,11 @@ impl Running {
 
     /// Waits for the command itself. What it left in the background lives until the group ends.
     pub async fn wait(self) -> Finished {
-        self.wait_or_stop(std::future::pending()).await
-    }
-
-    /// As [`wait`](Self::wait), but once `stop` is ready, ends the command and gives its output so far.
-    pub async fn wait_or_stop(self, stop: impl Future<Output = ()>) -> Finished {
         let Self { handle: Handle { mut ended, release }, log } = self;
-        tokio::select! {
-            biased;
-            _ = ended.changed() => drop(release.send(())),
-            () = stop => drop(release),
-        }
         let (exit, output, took) = outcome(&mut ended, |ended| (ended.exit, ended.output.clone(), ended.took))
             .await
             .unwrap_or((KILLED, String::new(), Duration::ZERO));
+        let _ = release.send(());
         Finished { exit, output, log, took }
     }
 }
@@ -103,16 +94,30 @@ async fn follow(
     mut ending: watch::Receiver<()>,
 ) {
     let started = Instant::now();
-    let mut gone = pin!(async {
-        let lost = |_| Ended { exit: KILLED, output: String::new(), took: started.elapsed() };
-        report.send_replace(Some(keeper.line.receive().await.map_or_else(lost, |(ended, _)| ended)));
-        keeper.line.closed().await;
-    });
-    tokio::select! {
-        () = &mut gone => return,
-        Err(_) = released => {}
-        _ = ending.changed() => {}
+    let is_keeper_free = {
+        let mut gone = pin!(async {
+            let lost =
+                |_| Ended { exit: KILLED, output: String::new(), took: started.elapsed(), is_keeper_free: false };
+            let ended = keeper.line.receive().await.map_or_else(lost, |(ended, _)| ended);
+            let is_keeper_free = ended.is_keeper_free;
+            report.send_replace(Some(ended));
+            if !is_keeper_free {
+                keeper.line.closed().await;
+            }
+            is_keeper_free
+        });
+        let finished = tokio::select! {
+            is_keeper_free = &mut gone => Some(is_keeper_free),
+            Err(_) = released => None,
+            _ = ending.changed() => None,
+        };
+        if finished.is_none() {
+            keeper.line.hang_up();
+            gone.await;
+        }
+        finished == Some(true)
+    };
+    if is_keeper_free {
+        keeper.save_for_later();
     }
-    keeper.line.hang_up();
-    gone.await;
 }

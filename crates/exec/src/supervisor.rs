@@ -34,13 +34,22 @@ struct Shared {
 /// A process inside a sandbox. It ends, with all that it started, when this is dropped.
 pub(crate) struct Launcher {
     socket: UnixStream,
+    /// A keeper with nothing beneath it, which spares the next request a fork.
+    idle_keeper: Mutex<Option<UnixStream>>,
     _supervisor: Arc<UnixStream>,
 }
 
-/// A process inside a sandbox that waits for its one request.
+/// A process inside a sandbox that waits for a request. It ends, with all that it started, when this is dropped.
 pub(crate) struct Keeper {
     pub(crate) line: Line,
-    _launcher: Arc<Launcher>,
+    launcher: Arc<Launcher>,
+}
+
+impl Keeper {
+    /// For one that has said all that it had to say, and has no process left.
+    pub(crate) fn save_for_later(self) {
+        *self.launcher.idle_keeper.lock() = self.line.0.into_std().ok();
+    }
 }
 
 impl Supervisor {
@@ -53,12 +62,6 @@ impl Supervisor {
         Self(Arc::new(Shared { program, pinned, socket: Mutex::default(), recent: Mutex::default() }))
     }
 
-    /// Starts the process now, without waiting for it. A failure shows when it is needed.
-    pub fn warm(&self) {
-        let supervisor = self.clone();
-        std::thread::spawn(move || supervisor.socket());
-    }
-
     pub fn group(&self) -> Group {
         Group::new(self.clone())
     }
@@ -66,22 +69,23 @@ impl Supervisor {
     pub(crate) async fn keeper(&self, sandbox: &Sandbox) -> io::Result<Keeper> {
         let mut slot = sandbox.launcher().lock().await;
         if let Some(launcher) = slot.upgrade()
-            && let Ok(keeper) = self.fork_keeper(launcher).await
+            && let Ok(keeper) = self.keeper_of(launcher).await
         {
             return Ok(keeper);
         }
         let launcher = Arc::new(self.launcher(sandbox).await?);
         *slot = Arc::downgrade(&launcher);
-        self.fork_keeper(launcher).await
+        self.keeper_of(launcher).await
     }
 
-    async fn fork_keeper(&self, launcher: Arc<Launcher>) -> io::Result<Keeper> {
-        let line = request_fork(&launcher.socket).await?;
+    async fn keeper_of(&self, launcher: Arc<Launcher>) -> io::Result<Keeper> {
+        let idle = launcher.idle_keeper.lock().take().and_then(Line::resume);
+        let line = if let Some(line) = idle { line } else { request_fork(&launcher.socket).await? };
         let mut recent = self.0.recent.lock();
         recent.retain(|other| !Arc::ptr_eq(other, &launcher));
         recent.push_front(launcher.clone());
         recent.truncate(IDLE_LAUNCHERS);
-        Ok(Keeper { line, _launcher: launcher })
+        Ok(Keeper { line, launcher })
     }
 
     async fn launcher(&self, sandbox: &Sandbox) -> io::Result<Launcher> {
@@ -96,7 +100,7 @@ impl Supervisor {
         };
         let entered = async { line.send(sandbox.setup(), &[]).await.and(line.answer().await) };
         entered.await.map_err(|error| io::Error::other(format!("cannot set up the sandbox: {error}")))?;
-        Ok(Launcher { socket: line.0.into_std()?, _supervisor: supervisor })
+        Ok(Launcher { socket: line.0.into_std()?, idle_keeper: Mutex::default(), _supervisor: supervisor })
     }
 
     fn socket(&self) -> io::Result<Arc<UnixStream>> {

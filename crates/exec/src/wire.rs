@@ -43,7 +43,7 @@ impl Setup {
     }
 }
 
-/// The one message to a keeper, which gives an [`Answer`] and, for a command, later an [`Ended`].
+/// A message to a keeper, which gives an [`Answer`] and, for a command, later an [`Ended`].
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Request {
     /// Comes with standard input and, if there is one, the log.
@@ -87,6 +87,8 @@ pub(crate) struct Ended {
     pub(crate) exit: Exit,
     pub(crate) output: String,
     pub(crate) took: Duration,
+    /// Nothing of the command is left, and the keeper waits for another request.
+    pub(crate) is_keeper_free: bool,
 }
 
 fn frame(body: &[u8]) -> Vec<u8> {
@@ -144,16 +146,23 @@ pub(crate) async fn request_fork(parent: &UnixStream) -> io::Result<Line> {
 pub(crate) struct Line(pub(crate) tokio::net::UnixStream);
 
 impl Line {
+    /// `None` if the helper has gone, as it has when a command killed it.
+    pub(crate) fn resume(socket: UnixStream) -> Option<Self> {
+        let is_waiting = (&socket).read(&mut [0]).is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock);
+        is_waiting.then(|| tokio::net::UnixStream::from_std(socket).ok().map(Self))?
+    }
+
     pub(crate) async fn send(&self, message: &impl Serialize, fds: &[OwnedFd]) -> io::Result<()> {
         self.send_bytes(&serde_json::to_vec(message)?, fds).await
     }
 
     pub(crate) async fn send_bytes(&self, body: &[u8], fds: &[OwnedFd]) -> io::Result<()> {
-        let (frame, mut fds): (_, Vec<_>) = (frame(body), fds.iter().map(AsFd::as_fd).collect());
-        let mut sent = 0;
+        let (frame, fds): (_, Vec<_>) = (frame(body), fds.iter().map(AsFd::as_fd).collect());
+        // A new socket has room, which the runtime would take a round to find out.
+        let mut sent = send_some(&self.0, &frame, &fds).unwrap_or(0);
         while sent < frame.len() {
-            sent += self.0.async_io(Interest::WRITABLE, || send_some(&self.0, &frame[sent..], &fds)).await?;
-            fds.clear();
+            let fds = if sent == 0 { fds.as_slice() } else { &[] };
+            sent += self.0.async_io(Interest::WRITABLE, || send_some(&self.0, &frame[sent..], fds)).await?;
         }
         Ok(())
     }

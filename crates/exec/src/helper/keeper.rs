@@ -1,4 +1,4 @@
-//! Carries out one request, and for a command stays until the last of its processes is gone.
+//! Carries out one request at a time, and stays with a command until the last of its processes is gone.
 
 use std::io::{self, PipeReader};
 use std::os::fd::{AsFd, OwnedFd};
@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use attain_protocol::Exit;
 use rustix::process::{Pid, WaitOptions, test_kill_process_group, wait};
@@ -15,11 +15,15 @@ use super::capture::Capture;
 use super::log::Log;
 use super::{files, signals, tree};
 use crate::command::{Executable, Launch};
-use crate::wire::{Ended, Failure, Request, Tether};
+use crate::wire::{Answer, Ended, Failure, Request, Tether};
 
 /// Linux refuses an argument of 128 KiB, so a longer script goes in pieces that the shell joins.
 const LONGEST_ARGUMENT: usize = 100_000;
 const JOIN_AND_RUN: &str = r#"eval "set --;$(printf %s "$@")""#;
+/// A command that prints less at once prints line by line. Its lines are left to gather, since waking for each costs
+/// more than the command does.
+const TRICKLE_BYTES: u64 = 4096;
+const GATHERING: Duration = Duration::from_millis(1);
 
 /// Fixed places come first, since `PATH` may name a folder that the agent can write to.
 pub(super) fn find_shell() -> PathBuf {
@@ -29,19 +33,37 @@ pub(super) fn find_shell() -> PathBuf {
 }
 
 pub(super) fn serve(tether: &Tether, shell: &Path) -> io::Result<()> {
-    let (request, fds) = tether.receive()?;
-    let outcome = match request {
-        Request::Capture(launch) => captured(&launch, fds, shell).map(|command| command.keep(tether)),
-        Request::Connect(launch) => Kept::start(&launch, fds, shell, None).map(|command| command.keep(tether)),
-        Request::Open(path) => {
-            files::open(&path).map(|file| tether.send(&Ok::<(), Failure>(()), &[file.as_fd()])).map_err(Failure::from)
+    tree::adopt_orphans();
+    loop {
+        let (request, fds) = tether.receive()?;
+        let started = match request {
+            Request::Capture(launch) => captured(&launch, fds, shell),
+            Request::Connect(launch) => Kept::start(&launch, fds, shell, None),
+            Request::Open(path) => {
+                match files::open(&path) {
+                    Ok(file) => tether.send(&Answer::Ok(()), &[file.as_fd()]),
+                    Err(error) => tether.answer(Err(error.into())),
+                }
+                continue;
+            }
+            Request::Replace(path) => {
+                tether.answer(files::replace(&path, &tether.receive_bytes()?.0).map_err(Failure::from));
+                continue;
+            }
+        };
+        match started.map(|command| command.keep(tether)) {
+            Ok(Next::Request) => {}
+            Ok(Next::Exit) => return Ok(()),
+            Err(failure) => tether.answer(Err(failure)),
         }
-        Request::Replace(path) => {
-            files::replace(&path, &tether.receive_bytes()?.0).map(|()| tether.answer(Ok(()))).map_err(Failure::from)
-        }
-    };
-    outcome.unwrap_or_else(|failure| tether.answer(Err(failure)));
-    Ok(())
+    }
+}
+
+/// What a keeper does after a command. Its exit tells attain that what the command left behind is gone too.
+#[derive(Clone, Copy, PartialEq)]
+enum Next {
+    Request,
+    Exit,
 }
 
 fn captured(launch: &Launch, mut fds: Vec<OwnedFd>, shell: &Path) -> Result<Kept, Failure> {
@@ -70,48 +92,59 @@ impl Kept {
         command.stdin(stdin).stdout(stdout).stderr(stderr).process_group(0);
         command.envs(launch.env.iter().map(|(name, value)| (name, value)));
 
-        tree::adopt_orphans();
         signals::release_all();
         let started = Instant::now();
-        let child = command.spawn().map_err(|error| Failure::about(command.get_program().display(), error))?;
+        let child = command.spawn();
         signals::hold_child_signals();
+        // An idle keeper must not keep a disk from being unmounted.
+        let _ = std::env::set_current_dir("/");
+        let child = child.map_err(|error| Failure::about(command.get_program().display(), error))?;
         let deadline = launch.timeout.and_then(|timeout| started.checked_add(timeout));
         Ok(Self { pid: Pid::from_child(&child), started, deadline, output, capture: Capture::new(None), exit: None })
     }
 
-    fn keep(mut self, tether: &Tether) {
+    fn keep(mut self, tether: &Tether) -> Next {
         tether.answer(Ok(()));
-        let mut reported = false;
+        let (mut reported, mut gathering) = (false, None);
         loop {
             let any_left = self.reap();
-            if let (Some(exit), false) = (self.exit, reported) {
-                self.report(exit, tether);
-                (reported, self.deadline) = (true, None);
-            }
-            if !any_left {
-                return;
-            }
-            let timeout = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-            let files = [Some(tether.0.as_fd()), self.output.as_ref().map(AsFd::as_fd)];
-            let [hung_up, printed] = signals::wait_for(files, timeout);
-            let timed_out = timeout.is_some_and(|left| left.is_zero());
-            if hung_up || timed_out {
-                self.capture.stamp();
-                tree::end(self.pid, || {
-                    self.reap();
-                    self.drain();
-                });
-                self.capture.stamp();
-                let exit = if timed_out { Some(Exit::TimedOut) } else { self.exit };
-                if let (Some(exit), false) = (exit, reported) {
-                    self.report(exit, tether);
+            match self.exit.filter(|_| !reported) {
+                Some(exit) if !any_left => return self.report(exit, Next::Request, tether),
+                Some(exit) => {
+                    self.report(exit, Next::Exit, tether);
+                    (reported, self.deadline) = (true, None);
                 }
-                return;
+                None if !any_left => {
+                    self.drain();
+                    return Next::Exit;
+                }
+                None => {}
             }
-            if printed && self.drain() == 0 {
-                self.output = None;
+            let left = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+            let output = self.output.as_ref().filter(|_| gathering.is_none()).map(AsFd::as_fd);
+            let timeout = left.into_iter().chain(gathering.take()).min();
+            let [hung_up, printed] = signals::wait_for([Some(tether.0.as_fd()), output], timeout);
+            let timed_out = left.is_some_and(|left| left.is_zero());
+            if hung_up || timed_out {
+                self.end();
+                let exit = if timed_out { Some(Exit::TimedOut) } else { self.exit };
+                return exit.filter(|_| !reported).map_or(Next::Exit, |exit| self.report(exit, Next::Exit, tether));
+            }
+            match printed.then(|| self.drain()) {
+                Some(0) => self.output = None,
+                Some(1..TRICKLE_BYTES) => gathering = Some(GATHERING),
+                _ => {}
             }
         }
+    }
+
+    fn end(&mut self) {
+        self.capture.stamp();
+        tree::end(self.pid, || {
+            self.reap();
+            self.drain();
+        });
+        self.capture.stamp();
     }
 
     /// Collects the children that have ended, and says whether any process is left.
@@ -138,9 +171,11 @@ impl Kept {
         waiting
     }
 
-    fn report(&mut self, exit: Exit, tether: &Tether) {
+    fn report(&mut self, exit: Exit, next: Next, tether: &Tether) -> Next {
         self.drain();
-        tether.send(&Ended { exit, output: self.capture.text(), took: self.started.elapsed() }, &[]);
+        let (output, took) = (self.capture.text(), self.started.elapsed());
+        tether.send(&Ended { exit, output, took, is_keeper_free: next == Next::Request }, &[]);
+        next
     }
 }
 

@@ -33,18 +33,20 @@ const READ_ONLY: &str = "[sandbox: the workspace is read-only. The user can allo
 const OWN_FILES: &str = "[sandbox: attain's own files are hidden. Only --sandbox off opens them]";
 
 pub(super) fn for_output(policy: &Policy, rules: &Rules, output: &str) -> Option<String> {
-    let says = |text: &str, signs: &[&str]| {
-        let text = text.to_ascii_lowercase();
-        signs.iter().any(|sign| text.contains(sign))
-    };
-    if rules.network == Network::Off && says(output, &OFFLINE) {
+    let lowered = output.to_ascii_lowercase();
+    let says = |text: &str, signs: &[&str]| signs.iter().any(|sign| text.contains(sign));
+    if rules.network == Network::Off && says(&lowered, &OFFLINE) {
         return Some(NETWORK.into());
     }
-    if !policy.permissions.allow.contains(&Grant::Github) && says(output, &NO_LOGIN) {
+    if !policy.permissions.allow.contains(&Grant::Github) && says(&lowered, &NO_LOGIN) {
         return Some(GITHUB.into());
     }
+    if !says(&lowered, &DENIED) {
+        return None;
+    }
     let lines: Vec<_> = output.lines().collect();
-    let denials: Vec<_> = (0..lines.len()).filter(|at| says(lines[*at], &DENIED)).collect();
+    let denials: Vec<_> =
+        lowered.lines().enumerate().filter(|(_, line)| says(line, &DENIED)).map(|(at, _)| at).collect();
     // Some programs name the path a few lines before the cause.
     let mut before = (denials.first()?.saturating_sub(3)..denials[0]).rev();
     let hint_at = |at: usize| for_path(policy, rules, &policy.workspace.join(last_path(lines[at])?));

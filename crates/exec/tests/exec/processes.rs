@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use attain_exec::{Command, OUTPUT_LIMIT};
 use attain_protocol::Exit;
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use crate::{Machine, is_alive, line_in, succeeded, until};
@@ -148,13 +148,38 @@ async fn dropping_a_running_command_ends_its_whole_tree() {
 }
 
 #[tokio::test]
-async fn a_running_command_has_a_readable_log_and_can_be_stopped_for_its_output() {
+async fn a_running_command_has_a_readable_log() {
     let machine = Machine::new();
     let log = machine.root.join("attain/output/1.log");
     let command = machine.shell("echo up; exec sleep 600").log(&log);
-    let running = machine.group.start(&machine.sandbox(), command).await.unwrap();
-    let finished = running.wait_or_stop(async { assert_eq!(line_in(&log).await, "up") }).await;
-    assert_eq!((finished.exit, finished.output.as_str()), (Exit::Code(143), "up\n"));
+    let _running = machine.group.start(&machine.sandbox(), command).await.unwrap();
+    assert_eq!(line_in(&log).await, "up");
+}
+
+#[tokio::test]
+async fn a_keeper_serves_again_only_if_it_is_alive_and_has_nothing_beneath_it() {
+    let machine = Machine::new();
+    let sandbox = machine.sandbox();
+    let run = async |script: &str| succeeded(machine.group.run(&sandbox, machine.shell(script)).await.unwrap());
+    let first = run("echo $PPID").await;
+    assert_eq!(run("sleep 600 & echo $PPID").await, first);
+    let second = run("echo $PPID").await;
+    assert_ne!(second, first);
+    kill_process(Pid::from_raw(second.parse().unwrap()).unwrap(), Signal::KILL).unwrap();
+    until("the idle keeper to end", || !is_alive(&second)).await;
+    assert_ne!(run("echo $PPID").await, second);
+}
+
+#[tokio::test]
+async fn a_command_inherits_nothing_from_the_one_before() {
+    let machine = Machine::new();
+    let sandbox = machine.sandbox();
+    let look = machine.shell("pwd; env; ls /dev/fd; cat");
+    let before = succeeded(machine.group.run(&sandbox, look.clone()).await.unwrap());
+    let other =
+        Command::shell("echo other", &machine.root).env("ONCE", "1").stdin("unread").log(machine.root.join("log"));
+    machine.group.run(&sandbox, other).await.unwrap();
+    assert_eq!(succeeded(machine.group.run(&sandbox, look).await.unwrap()), before);
 }
 
 #[cfg(target_os = "linux")]
