@@ -1,14 +1,13 @@
 //! The process's HTTP clients, each built on first use.
 
 use std::collections::BTreeMap;
-use std::error::Error;
-use std::net::IpAddr;
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use attain_http::{Route, root_cause};
 use parking_lot::Mutex;
 use reqwest::header::{CONNECTION, HeaderValue, SERVER};
-use reqwest::{Client, Method, RequestBuilder, Response, Url, redirect};
+use reqwest::{Client, Method, RequestBuilder, Response, Url};
 use serde_json::Value;
 
 use crate::failure::{self, Failure, Fault};
@@ -27,31 +26,11 @@ pub(crate) fn is_llama_cpp(provider: &Provider) -> bool {
     ANSWERED.lock().get(&provider.address()).and_then(Option::as_ref).is_some_and(|server| server == "llama.cpp")
 }
 
-pub(crate) fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default();
-    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
-    host == "localhost" || host.ends_with(".localhost") || address.is_ok_and(|address| address.is_loopback())
-}
-
-fn client(url: &Url) -> Result<&'static Client, Failure> {
+fn client(route: Route) -> Result<&'static Client, Failure> {
     static CLIENTS: [OnceLock<Result<Client, String>>; 3] = [const { OnceLock::new() }; 3];
-    let (is_direct, is_plain) = (is_loopback(url), url.scheme() == "http");
-    let built = CLIENTS[usize::from(is_direct) + usize::from(is_direct && is_plain)].get_or_init(|| {
-        // An error means that one is installed already.
-        #[expect(deprecated, reason = "the other provider needs a C toolchain and a long build")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        // A redirect would carry the key and the conversation to an address that the user never named.
-        let mut builder = Client::builder()
-            .redirect(redirect::Policy::none())
-            .connect_timeout(CONNECT_TIMEOUT)
-            .user_agent(concat!("attain/", env!("CARGO_PKG_VERSION")));
-        if is_direct {
-            builder = builder.no_proxy();
-        }
-        if is_direct && is_plain {
-            builder = builder.tls_certs_only([]);
-        }
-        builder.build().map_err(|error| root_cause(&error))
+    let built = CLIENTS[route as usize].get_or_init(|| {
+        let builder = route.client().connect_timeout(CONNECT_TIMEOUT);
+        builder.user_agent(concat!("attain/", env!("CARGO_PKG_VERSION"))).build().map_err(|error| root_cause(&error))
     });
     built.as_ref().map_err(|cause| {
         Failure::new(Fault::Final, format!("Cannot set up HTTPS: {cause}. Install the system's CA certificates."))
@@ -59,7 +38,7 @@ fn client(url: &Url) -> Result<&'static Client, Failure> {
 }
 
 pub(crate) fn request(provider: &Provider, method: Method, url: Url) -> Result<RequestBuilder, Failure> {
-    let request = client(&url)?.request(method, url).headers(provider.headers.clone());
+    let request = client(Route::to(&url))?.request(method, url).headers(provider.headers.clone());
     // llama.cpp offers to keep a connection, and then closes it under the next request.
     Ok(if is_llama_cpp(provider) { request.header(CONNECTION, "close") } else { request })
 }
@@ -114,8 +93,4 @@ async fn read(mut response: Response) -> Value {
     // What came before the timeout still says something.
     let _ = tokio::time::timeout(BODY_TIMEOUT, gather).await;
     serde_json::from_slice(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into())
-}
-
-pub(crate) fn root_cause(error: &(dyn Error + 'static)) -> String {
-    std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
 }

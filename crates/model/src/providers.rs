@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use attain_config::{Config, Env};
+use attain_http::Route;
 use attain_protocol::Api;
 use reqwest::Url;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
@@ -231,7 +232,7 @@ impl Provider {
     }
 
     pub(crate) fn is_loopback(&self) -> bool {
-        crate::http::is_loopback(&self.base_url)
+        Route::to(&self.base_url) != Route::Remote
     }
 
     /// A shorter prompt is never served from the cache.

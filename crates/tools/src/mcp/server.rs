@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use attain_config::McpServer;
+use attain_http::root_cause;
 use attain_protocol::{ToolSpec, text};
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
@@ -13,7 +14,7 @@ use rmcp::model::{CallToolRequestParams, CallToolResult, JsonObject, Tool};
 use tokio::time::timeout;
 
 use super::naming;
-use super::transport::{Host, Link, root_cause};
+use super::transport::{Host, Link};
 use super::variables::Variables;
 
 /// Long enough for `npx` to download a server.

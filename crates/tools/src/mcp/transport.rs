@@ -1,12 +1,12 @@
 //! Reaches a server over its standard streams or over HTTP.
 
-use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use attain_config::{Env, McpServer};
 use attain_exec::{Child, Command, Group, Sandbox};
+use attain_http::{Route, root_cause};
 use attain_protocol::Exit;
 use reqwest::header::{HeaderName, HeaderValue};
 use reqwest::{Url, redirect};
@@ -92,20 +92,12 @@ async fn over_http(url: &str, config: &McpServer) -> Result<Link, String> {
 }
 
 fn http_client(url: Url) -> reqwest::Result<reqwest::Client> {
-    #[expect(deprecated, reason = "the other provider needs a C toolchain and a long build")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
     let origin = url.origin();
     // The headers hold credentials, so they go to no other origin.
     let redirects = redirect::Policy::custom(move |hop| {
         if hop.url().origin() == origin && hop.previous().len() <= MAX_REDIRECTS { hop.follow() } else { hop.stop() }
     });
-    let builder = reqwest::Client::builder().redirect(redirects);
-    let is_local = matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
-    match (is_local, url.scheme()) {
-        (true, "http") => builder.no_proxy().tls_certs_only([]).build(),
-        (true, _) => builder.no_proxy().build(),
-        (false, _) => builder.build(),
-    }
+    Route::to(&url).client().redirect(redirects).build()
 }
 
 fn identity() -> ClientConfig {
@@ -118,9 +110,4 @@ fn handshake_failure(error: &ClientInitializeError) -> String {
         ClientInitializeError::TransportError { error, .. } => root_cause(error),
         _ => error.to_string(),
     }
-}
-
-/// The outer errors name Rust types and repeat the address.
-pub(super) fn root_cause(error: &(dyn Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error).to_string()
 }
