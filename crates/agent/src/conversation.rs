@@ -2,14 +2,11 @@
 
 use std::sync::Arc;
 
-use attain_model::{Measured, Request, forget_reasoning};
+use attain_model::{BYTES_PER_TOKEN, Measured, Memo, Request, forget_reasoning};
 use attain_protocol::text::one_line;
 use attain_protocol::{
     Briefing, Context, Event, Message, Prompt, Purpose, Reply, Source, Timestamp, ToolCall, ToolResult, ToolStatus,
 };
-
-/// For guessing how full the window is. Code takes about this many bytes a token.
-pub(crate) const BYTES_PER_TOKEN: u64 = 3;
 
 /// Between one fold or summary and the next it only grows, so each request extends the one before. Clones are cheap.
 #[derive(Clone, Debug, Default)]
@@ -18,6 +15,9 @@ pub struct Conversation {
     pub id: Arc<str>,
     briefing: Option<Arc<Briefing>>,
     messages: Arc<Vec<Arc<Message>>>,
+    memo: Arc<Memo>,
+    /// The messages before this one are folded already.
+    folded: usize,
     /// Where the last run begins.
     run_start: usize,
     /// Calls with no result yet, and whether each has started.
@@ -84,7 +84,7 @@ impl Conversation {
     /// The request that carries this history. `None` until the built-in agent has begun it.
     pub fn request(&self, purpose: Purpose) -> Option<Request<'_>> {
         let request = Request::new(purpose, self.briefing.as_ref()?, &self.messages, &self.id);
-        Some(Request { measured: self.measured.map(|(measured, _)| measured), ..request })
+        Some(Request { measured: self.measured.map(|(measured, _)| measured), memo: Some(&self.memo), ..request })
     }
 
     /// A guess, not a bound.
@@ -142,7 +142,7 @@ impl Conversation {
                 let kept = self.messages[self.messages.len().saturating_sub(*kept)..].iter().cloned();
                 let summary = Arc::new(Message::User(Prompt::new(Source::Attain, summary)));
                 self.messages = Arc::new(std::iter::once(summary).chain(kept).collect());
-                (self.run_start, self.measured) = (0, None);
+                (self.run_start, self.folded, self.measured) = (0, 0, None);
                 self.fold(0);
             }
             _ => {}
@@ -187,7 +187,7 @@ impl Conversation {
 
     /// Makes stubs of the results before `end`.
     fn fold(&mut self, end: usize) {
-        for (index, message) in Arc::make_mut(&mut self.messages).iter_mut().enumerate() {
+        for (index, message) in Arc::make_mut(&mut self.messages).iter_mut().enumerate().skip(self.folded) {
             match &**message {
                 Message::Tool(result) if index < end => {
                     let Some(stub) = stub(result) else { continue };
@@ -203,6 +203,7 @@ impl Conversation {
                 Message::Tool(_) | Message::User(_) => {}
             }
         }
+        self.folded = self.folded.max(end);
     }
 }
 

@@ -1,7 +1,7 @@
 //! Turns any history into one that every provider accepts. A longer history only ever adds to the result.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use attain_protocol::{Api, Image, Message, Reply, ToolCall, ToolResult, ToolStatus};
@@ -40,39 +40,52 @@ pub(crate) struct Answer<'a> {
 }
 
 /// Who a history is prepared for.
-pub(crate) struct Reader<'a> {
+#[derive(Debug, PartialEq)]
+pub(crate) struct Reader {
     pub api: Api,
-    pub model: &'a str,
+    pub model: String,
     /// Replies before this position are sent without their reasoning.
     pub native_from: usize,
     pub sees_images: bool,
 }
 
-pub(crate) fn prepare<'a>(messages: &'a [Arc<Message>], reader: &Reader) -> Vec<Entry<'a>> {
-    let mut entries = Vec::with_capacity(messages.len());
-    let mut used_ids = HashSet::new();
-    let mut position = 0;
-    for run in messages.chunk_by(|_, next| !matches!(**next, Message::Assistant(_))) {
-        let mut rest: Vec<&Message> = run.iter().map(Arc::as_ref).collect();
-        if let Message::Assistant(reply) = rest[0] {
-            rest.remove(0);
-            let (said, ids) = restate(reply, position, reader, &mut used_ids);
-            entries.push(Entry::Reply(said));
-            // Results must come straight after their calls, ahead of anything that the user said meanwhile.
-            let answers =
-                reply.calls.iter().zip(ids).map(|(call, id)| answer(id, take_result(&mut rest, call), reader));
-            let answers: Vec<_> = answers.collect();
-            if !answers.is_empty() {
-                entries.push(Entry::Results(answers));
-            }
+/// Each id that a call has, and the position of its reply.
+pub(crate) type CallIds = HashMap<String, usize>;
+
+pub(crate) fn is_reply(message: &Message) -> bool {
+    matches!(message, Message::Assistant(_))
+}
+
+/// Each reply with all that follows it until the next. What comes before the first reply is an exchange too.
+pub(crate) fn exchanges(messages: &[Arc<Message>]) -> impl Iterator<Item = &[Arc<Message>]> {
+    messages.chunk_by(|_, next| !is_reply(next))
+}
+
+/// The entries of the exchange that begins at `position`.
+pub(crate) fn prepare<'a>(
+    exchange: &'a [Arc<Message>],
+    position: usize,
+    reader: &Reader,
+    used_ids: &mut CallIds,
+) -> Vec<Entry<'a>> {
+    let mut entries = Vec::new();
+    let mut rest: Vec<&Message> = exchange.iter().map(Arc::as_ref).collect();
+    if let Message::Assistant(reply) = rest[0] {
+        rest.remove(0);
+        let (said, ids) = restate(reply, position, reader, used_ids);
+        entries.push(Entry::Reply(said));
+        // Results must come straight after their calls, ahead of anything that the user said meanwhile.
+        let answers = reply.calls.iter().zip(ids).map(|(call, id)| answer(id, take_result(&mut rest, call), reader));
+        let answers: Vec<_> = answers.collect();
+        if !answers.is_empty() {
+            entries.push(Entry::Results(answers));
         }
-        entries.extend(rest.into_iter().map(|message| match message {
-            Message::User(prompt) => Entry::Prompt(filled(&prompt.text)),
-            Message::Tool(stray) => Entry::Prompt(filled(&stray.text)),
-            Message::Assistant(_) => unreachable!("a reply begins its run"),
-        }));
-        position += run.len();
     }
+    entries.extend(rest.into_iter().map(|message| match message {
+        Message::User(prompt) => Entry::Prompt(filled(&prompt.text)),
+        Message::Tool(stray) => Entry::Prompt(filled(&stray.text)),
+        Message::Assistant(_) => unreachable!("a reply begins its exchange"),
+    }));
     entries
 }
 
@@ -89,16 +102,18 @@ fn restate<'a>(
     reply: &'a Reply,
     position: usize,
     reader: &Reader,
-    used_ids: &mut HashSet<Cow<'a, str>>,
+    used_ids: &mut CallIds,
 ) -> (Said<'a>, Vec<Cow<'a, str>>) {
     let native = reply.native.as_ref().filter(|native| {
-        (native.api, native.model.as_str()) == (reader.api, reader.model)
+        (native.api, &native.model) == (reader.api, &reader.model)
             && position >= reader.native_from
             && !native.items.is_empty()
     });
     let ids = reply.calls.iter().map(|call| {
-        let is_usable = !call.id.is_empty() && (native.is_some() || is_plain(&call.id, MAX_ID_LEN));
-        claim_id(is_usable.then_some(&call.id), position, used_ids)
+        let wanted = if native.is_some() || is_plain(&call.id, MAX_ID_LEN) { &call.id } else { "" };
+        let id = free_id(wanted, position, |id| used_ids.contains_key(id));
+        used_ids.insert(id.to_string(), position);
+        id
     });
     let ids: Vec<_> = ids.collect();
     if let Some(native) = native
@@ -115,15 +130,11 @@ fn restate<'a>(
     (Said::Neutral { text, calls: calls.collect() }, ids)
 }
 
-/// The wanted id if it is still free, or else a new one.
-pub(crate) fn claim_id<'a>(
-    wanted: Option<&'a String>,
-    position: usize,
-    used: &mut HashSet<Cow<'a, str>>,
-) -> Cow<'a, str> {
+/// The wanted id, unless it is empty or taken; or else a new one.
+pub(crate) fn free_id(wanted: &str, position: usize, is_taken: impl Fn(&str) -> bool) -> Cow<'_, str> {
     let made_up = (0..).map(|n| Cow::Owned(format!("call_{position}_{n}")));
-    let mut candidates = wanted.map(Cow::from).into_iter().chain(made_up);
-    candidates.find(|id| used.insert(id.clone())).expect("the candidates never end")
+    let mut candidates = std::iter::once(Cow::from(wanted)).chain(made_up);
+    candidates.find(|id| !id.is_empty() && !is_taken(id)).expect("the candidates never end")
 }
 
 fn take_result<'a>(messages: &mut Vec<&'a Message>, call: &ToolCall) -> Option<&'a ToolResult> {

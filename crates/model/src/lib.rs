@@ -10,6 +10,7 @@ mod failure;
 mod history;
 mod http;
 mod local;
+mod memo;
 mod model;
 mod prices;
 mod providers;
@@ -20,7 +21,9 @@ mod tab;
 mod wire;
 
 pub use catalog::{Catalog, ProviderState, Readiness, SetupError};
+pub use memo::Memo;
 pub use model::Model;
 pub use request::{Finish, Measured, Meter, ModelError, Patience, Request, Response, Structured};
 pub use retry::sleep;
+pub use size::BYTES_PER_TOKEN;
 pub use wire::forget_reasoning;

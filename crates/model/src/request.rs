@@ -6,6 +6,8 @@ use async_trait::async_trait;
 use attain_protocol::{Briefing, Estimate, Message, Purpose, Reply, Reservation, Shortfall, Spend, Usage, Wait};
 use serde_json::{Map, Value};
 
+use crate::Memo;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Request<'a> {
     pub purpose: Purpose,
@@ -14,6 +16,8 @@ pub struct Request<'a> {
     /// One more user message. It is never marked for the cache.
     pub question: Option<&'a str>,
     pub measured: Option<Measured>,
+    /// The conversation's own, which saves writing its history again.
+    pub memo: Option<&'a Memo>,
     /// A stable id, by which providers keep a conversation near its cache.
     pub conversation: &'a str,
     /// `None` takes the model's default. Either is cut to what the window leaves.
@@ -30,6 +34,7 @@ impl<'a> Request<'a> {
             messages,
             question: None,
             measured: None,
+            memo: None,
             conversation,
             max_output: None,
             structured: None,

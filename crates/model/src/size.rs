@@ -2,7 +2,7 @@
 
 use std::io;
 
-use attain_protocol::{Briefing, Message, Reply};
+use attain_protocol::{Briefing, Message, Reply, ToolCall};
 use serde::Serialize;
 
 use crate::Request;
@@ -15,8 +15,8 @@ const TEMPLATE: u64 = 96;
 const HIDDEN_PROMPT: u64 = 640;
 /// Providers scale an image down until it takes less than this.
 const IMAGE: u64 = 12_000;
-/// Low for prose and about right for code.
-const BYTES_PER_TOKEN: u64 = 3;
+/// For guesses. Low for prose and about right for code.
+pub const BYTES_PER_TOKEN: u64 = 3;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Size {
@@ -34,13 +34,11 @@ pub(crate) fn of_prompt(request: &Request) -> Size {
     let (old, new) = request.messages.split_at(measured.map_or(0, |measured| measured.messages));
     let known = measured.map_or(u64::MAX, |measured| measured.tokens);
 
-    let mut head = briefing_bytes(request.briefing);
-    for message in old {
-        if head >= known {
-            break;
-        }
-        head += message_bytes(message);
-    }
+    // The measurement is nearly always below the text alone, which is much quicker to count than the rest.
+    let head = match old.iter().map(|message| neutral_bytes(message)).sum::<u64>() {
+        text if text >= known => text,
+        _ => briefing_bytes(request.briefing) + old.iter().map(|message| message_bytes(message)).sum::<u64>(),
+    };
     let question = request.question.map_or(0, |question| FRAMING + question.len() as u64);
     let schema = request.structured.map_or(0, |structured| HIDDEN_PROMPT + json_bytes(structured.schema));
     let tail = TEMPLATE + question + schema + new.iter().map(|message| message_bytes(message)).sum::<u64>();
@@ -53,24 +51,27 @@ fn briefing_bytes(briefing: &Briefing) -> u64 {
     briefing.system.len() as u64 + if tools > 0 { HIDDEN_PROMPT + tools } else { 0 }
 }
 
+/// Hidden reasoning counts too: its encrypted form, which goes back to the provider, is longer than the text.
 fn message_bytes(message: &Message) -> u64 {
+    match message {
+        Message::Assistant(Reply { native: Some(native), .. }) => {
+            neutral_bytes(message).max(FRAMING + json_bytes(&native.items))
+        }
+        _ => neutral_bytes(message),
+    }
+}
+
+fn neutral_bytes(message: &Message) -> u64 {
+    // The second framing is for the stand-in that a call without a result gets.
+    let call_bytes = |call: &ToolCall| 2 * FRAMING + (call.id.len() + call.name.len() + call.arguments.len()) as u64;
     FRAMING
         + match message {
             Message::User(prompt) => prompt.text.len() as u64,
-            Message::Assistant(reply) => reply_bytes(reply),
+            Message::Assistant(reply) => reply.text.len() as u64 + reply.calls.iter().map(call_bytes).sum::<u64>(),
             Message::Tool(result) => {
                 (result.call.len() + result.text.len()) as u64 + result.image.as_ref().map_or(0, |_| IMAGE)
             }
         }
-}
-
-/// Hidden reasoning counts too: its encrypted form, which goes back to the provider, is longer than the text.
-fn reply_bytes(reply: &Reply) -> u64 {
-    // The second framing is for the stand-in that a call without a result gets.
-    let calls =
-        reply.calls.iter().map(|call| 2 * FRAMING + (call.id.len() + call.name.len() + call.arguments.len()) as u64);
-    let neutral = reply.text.len() as u64 + calls.sum::<u64>();
-    neutral.max(reply.native.as_ref().map_or(0, |native| json_bytes(&native.items)))
 }
 
 fn json_bytes(value: &impl Serialize) -> u64 {

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use attain_model::{ModelError, Request};
+use attain_model::{BYTES_PER_TOKEN, ModelError, Request};
 use attain_protocol::text::{clip, fill, paragraphs};
 use attain_protocol::{Briefing, Event, Message, Prompt, Purpose, RunEnd, Source};
 
 use super::{BuiltIn, end_of_run};
 use crate::Host;
-use crate::conversation::{BYTES_PER_TOKEN, bytes};
+use crate::conversation::bytes;
 
 const MAX_SUMMARY_TOKENS: u64 = 8_000;
 /// A digest smaller than this says too little to be worth a request.

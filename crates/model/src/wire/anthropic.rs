@@ -11,6 +11,7 @@ use super::reply::{Piece, is_reasoning, trim_reasoning};
 use super::schema::{self, Optional};
 use super::{Draft, Effort, Ending, Marked, Outgoing, Shape, Step, append, take, text_of};
 use crate::history::{self, Answer, Call, Entry, Said};
+use crate::memo::{Memo, Turns};
 
 #[derive(Serialize)]
 struct Prompt<'a> {
@@ -18,7 +19,7 @@ struct Prompt<'a> {
     tools: Vec<Tool<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     system: Vec<Marked<Block<'a>>>,
-    messages: Vec<Turn<'a>>,
+    messages: Turns<'a, Turn<'a>>,
 }
 
 #[derive(Serialize)]
@@ -72,19 +73,19 @@ struct ImageSource<'a> {
     data: &'a str,
 }
 
-pub(super) fn body(outgoing: &Outgoing) -> Vec<u8> {
+pub(super) fn body(outgoing: &Outgoing, memo: &Memo) -> Vec<u8> {
     let tools = outgoing.request.briefing.tools.iter();
     let mut prompt = Prompt {
         tools: tools
             .map(|tool| Tool { name: &tool.name, description: &tool.description, input_schema: &tool.parameters })
             .collect(),
         system: outgoing.system().map(|text| Block::Text { text: text.into() }.into()).into_iter().collect(),
-        messages: outgoing.entries().into_iter().map(turn).collect(),
+        messages: outgoing.turns(memo, |entries| entries.into_iter().map(turn).collect()),
     };
     if outgoing.is_worth_caching() {
         mark(&mut prompt);
     }
-    prompt.messages.extend(outgoing.question().map(Entry::Prompt).map(turn));
+    prompt.messages.recent.extend(outgoing.question().map(Entry::Prompt).map(turn));
     outgoing.write(settings(outgoing), prompt)
 }
 
@@ -109,12 +110,13 @@ fn settings(outgoing: &Outgoing) -> Value {
 /// Naming the old ends finds them however many blocks have come since.
 fn mark(prompt: &mut Prompt) {
     prompt.system.iter_mut().for_each(Marked::mark);
-    let last_reply = prompt.messages.iter().rposition(|turn| turn.role == "assistant");
-    let ends = [last_reply.and_then(|at| at.checked_sub(1)), last_reply, prompt.messages.len().checked_sub(1)];
+    let turns = &mut prompt.messages.recent;
+    let last_reply = turns.iter().rposition(|turn| turn.role == "assistant");
+    let ends = [last_reply.and_then(|at| at.checked_sub(1)), last_reply, turns.len().checked_sub(1)];
     for end in ends.into_iter().flatten() {
         let takes_marker =
             |marked: &&mut Marked<Block>| !matches!(marked.block, Block::Native(item) if is_reasoning(item));
-        prompt.messages[end].content.iter_mut().rfind(takes_marker).into_iter().for_each(Marked::mark);
+        turns[end].content.iter_mut().rfind(takes_marker).into_iter().for_each(Marked::mark);
     }
 }
 

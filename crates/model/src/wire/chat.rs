@@ -10,6 +10,7 @@ use super::reply::Piece;
 use super::schema::{self, Optional};
 use super::{DataUrl, Draft, Effort, Ending, Marked, Outgoing, Shape, Step, append, openai_usage, take, text_of};
 use crate::history::{Call, Entry, Said};
+use crate::memo::{Memo, Turns};
 use crate::providers::Dialect;
 
 /// What Gemini takes in place of a signature, on a call that another model made.
@@ -19,7 +20,7 @@ const FOREIGN_CALL: &str = "skip_thought_signature_validator";
 struct Prompt<'a> {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tools: Vec<Tool<'a>>,
-    messages: Vec<Turn<'a>>,
+    messages: Turns<'a, Turn<'a>>,
 }
 
 #[derive(Serialize)]
@@ -91,11 +92,23 @@ struct Function<'a> {
     arguments: &'a str,
 }
 
-pub(super) fn body(outgoing: &Outgoing) -> Vec<u8> {
+pub(super) fn body(outgoing: &Outgoing, memo: &Memo) -> Vec<u8> {
     let dialect = outgoing.model.provider.dialect;
-    let mut turns: Vec<_> =
-        outgoing.system().map(|system| Turn::System { content: text(system.into()) }).into_iter().collect();
-    for entry in outgoing.entries() {
+    let mut turns = outgoing.turns(memo, |entries| turns_of(entries, dialect));
+    turns.opening = outgoing.system().map(|system| Turn::System { content: text(system.into()) });
+    if dialect == Dialect::OpenRouter && outgoing.model.id.contains("claude") && outgoing.is_worth_caching() {
+        mark(&mut turns);
+    }
+    if let Some(question) = outgoing.question() {
+        push_user(&mut turns.recent, Part::Text { text: question.into() });
+    }
+    let tools = outgoing.request.briefing.tools.iter().map(|function| Tool { function }).collect();
+    outgoing.write(settings(outgoing), Prompt { tools, messages: turns })
+}
+
+fn turns_of(entries: Vec<Entry>, dialect: Dialect) -> Vec<Turn> {
+    let mut turns = Vec::new();
+    for entry in entries {
         match entry {
             Entry::Prompt(text) => push_user(&mut turns, Part::Text { text: text.into() }),
             Entry::Reply(Said::Native(items)) => turns.extend(items.iter().map(Turn::Native)),
@@ -118,14 +131,7 @@ pub(super) fn body(outgoing: &Outgoing) -> Vec<u8> {
             }
         }
     }
-    if dialect == Dialect::OpenRouter && outgoing.model.id.contains("claude") && outgoing.is_worth_caching() {
-        mark(&mut turns);
-    }
-    if let Some(question) = outgoing.question() {
-        push_user(&mut turns, Part::Text { text: question.into() });
-    }
-    let tools = outgoing.request.briefing.tools.iter().map(|function| Tool { function }).collect();
-    outgoing.write(settings(outgoing), Prompt { tools, messages: turns })
+    turns
 }
 
 fn text(text: Cow<str>) -> Content {
@@ -146,14 +152,16 @@ fn invocation(Call { id, name, arguments }: Call, dialect: Dialect) -> Invocatio
 }
 
 /// Claude caches only up to a marker: the briefing, where the last request ended, and the end.
-fn mark(turns: &mut [Turn]) {
-    let last_reply = turns.iter().rposition(|turn| matches!(turn, Turn::Assistant { .. } | Turn::Native(_)));
-    for end in [Some(0), last_reply.and_then(|at| at.checked_sub(1)), turns.len().checked_sub(1)].into_iter().flatten()
-    {
-        if let Some(Turn::System { content } | Turn::User { content } | Turn::Tool { content, .. }) = turns.get_mut(end)
-        {
+fn mark(Turns { opening, recent, .. }: &mut Turns<Turn>) {
+    let mark_end = |turn: &mut Turn| {
+        if let Turn::System { content } | Turn::User { content } | Turn::Tool { content, .. } = turn {
             content.0.last_mut().into_iter().for_each(Marked::mark);
         }
+    };
+    opening.iter_mut().for_each(mark_end);
+    let last_reply = recent.iter().rposition(|turn| matches!(turn, Turn::Assistant { .. } | Turn::Native(_)));
+    for end in [last_reply.and_then(|at| at.checked_sub(1)), recent.len().checked_sub(1)].into_iter().flatten() {
+        mark_end(&mut recent[end]);
     }
 }
 
@@ -251,8 +259,13 @@ fn extend_call(draft: &mut Draft, mut part: Value) {
     // Some servers number every call 0, or not at all: another id, or a name after whole arguments, begins a new one.
     let goes_on = |piece: &Piece| {
         let is_other = piece.fields.get("id").is_some_and(|known| !id.is_empty() && known != id);
-        let is_whole = || serde_json::from_str::<serde::de::IgnoredAny>(&piece.arguments).is_ok();
-        name.is_empty() || !(is_other || (!arguments.is_empty() && is_whole()))
+        // Others repeat the name with every fragment, so the quick looks come first.
+        let follows_whole = || {
+            arguments.trim_start().starts_with('{')
+                && piece.arguments.trim_end().ends_with('}')
+                && serde_json::from_str::<serde::de::IgnoredAny>(&piece.arguments).is_ok()
+        };
+        name.is_empty() || !(is_other || follows_whole())
     };
     let open = draft.pieces.iter().rposition(|piece| piece.index == index).filter(|&at| goes_on(&draft.pieces[at]));
     let at = open.unwrap_or_else(|| {

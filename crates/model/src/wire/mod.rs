@@ -16,10 +16,11 @@ use serde_json::{Map, Value, json};
 pub use reply::forget_reasoning;
 pub(crate) use reply::{Draft, Ending, Step, mend};
 
-use crate::Request;
 use crate::concessions::{Concessions, Format};
 use crate::history::{self, Entry, Reader};
+use crate::memo::Turns;
 use crate::model::Facts;
+use crate::{Memo, Request};
 
 /// What `extra` cannot change, since budgets and the stream rest on it.
 const FIXED: &[&str] = &[
@@ -71,22 +72,24 @@ enum Shape<'a> {
 
 impl<'a> Outgoing<'a> {
     pub(crate) fn body(&self) -> Vec<u8> {
+        let blank = Memo::default();
+        let memo = self.request.memo.unwrap_or(&blank);
         match self.model.provider.api {
-            Api::Anthropic => anthropic::body(self),
-            Api::Responses => responses::body(self),
-            Api::Chat => chat::body(self),
+            Api::Anthropic => anthropic::body(self, memo),
+            Api::Responses => responses::body(self, memo),
+            Api::Chat => chat::body(self, memo),
         }
     }
 
-    fn entries(&self) -> Vec<Entry<'a>> {
+    fn turns<T: Serialize>(&self, memo: &'a Memo, turns_of: impl Fn(Vec<Entry<'a>>) -> Vec<T>) -> Turns<'a, T> {
         let conversation = self.request.conversation;
         let reader = Reader {
             api: self.model.provider.api,
-            model: &self.model.name,
+            model: self.model.name.clone(),
             native_from: self.concessions.native_from.get(conversation).copied().unwrap_or_default(),
             sees_images: !self.concessions.blind.contains(conversation),
         };
-        history::prepare(self.request.messages, &reader)
+        memo.turns(self.request.messages, reader, turns_of)
     }
 
     fn system(&self) -> Option<&'a str> {

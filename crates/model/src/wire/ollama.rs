@@ -3,10 +3,11 @@
 use serde_json::{Value, json};
 
 use super::{Outgoing, take, text_of};
+use crate::Memo;
 
 /// The request's prompt, asking for one token. Ollama caches what it reads, so the request itself is then quick.
 pub(crate) fn trial(outgoing: &Outgoing) -> Value {
-    let mut body: Value = serde_json::from_slice(&super::chat::body(outgoing)).unwrap_or_default();
+    let mut body: Value = serde_json::from_slice(&super::chat::body(outgoing, &Memo::default())).unwrap_or_default();
     let Value::Array(messages) = take(&mut body, "messages") else { return body };
     json!({
         "model": body["model"],

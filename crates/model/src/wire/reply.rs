@@ -1,6 +1,5 @@
 //! A reply from its first event until it is fit for the history.
 
-use std::borrow::Cow;
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -9,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::{anthropic, chat, responses, text_of};
 use crate::Finish;
-use crate::history::{self, claim_id};
+use crate::history::{self, free_id};
 use crate::tab::Tally;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,12 +113,11 @@ pub(crate) fn mend(reply: &mut Reply, ending: Ending, earlier: &[Arc<Message>]) 
         Message::Assistant(reply) => reply.calls.as_slice(),
         _ => &[],
     });
-    let mut used: HashSet<_> = earlier_calls.map(|call| Cow::from(&call.id)).collect();
-    let ids =
-        reply.calls.iter().map(|call| claim_id(Some(&call.id).filter(|id| !id.is_empty()), earlier.len(), &mut used));
-    let ids: Vec<String> = ids.map(Cow::into_owned).collect();
-    for (call, id) in reply.calls.iter_mut().zip(ids) {
-        call.id = id;
+    let mut own_ids = HashSet::new();
+    for call in &mut reply.calls {
+        let is_taken = |id: &str| own_ids.contains(id) || earlier_calls.clone().any(|earlier| earlier.id == id);
+        call.id = free_id(&call.id, earlier.len(), is_taken).into_owned();
+        own_ids.insert(call.id.clone());
         if history::is_blank(&call.arguments) {
             call.arguments = "{}".into();
         }

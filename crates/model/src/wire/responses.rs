@@ -10,6 +10,7 @@ use super::reply::{Piece, trim_reasoning};
 use super::schema::{self, Optional};
 use super::{DataUrl, Draft, Effort, Ending, Outgoing, Shape, Step, openai_usage, take, text_of};
 use crate::history::{Answer, Call, Entry, Said};
+use crate::memo::{Memo, Turns};
 
 #[derive(Serialize)]
 struct Prompt<'a> {
@@ -17,7 +18,7 @@ struct Prompt<'a> {
     tools: Vec<Tool<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     instructions: Option<&'a str>,
-    input: Vec<Item<'a>>,
+    input: Turns<'a, Item<'a>>,
 }
 
 #[derive(Serialize)]
@@ -65,9 +66,22 @@ enum Output<'a> {
     Parts([Part<'a>; 2]),
 }
 
-pub(super) fn body(outgoing: &Outgoing) -> Vec<u8> {
+pub(super) fn body(outgoing: &Outgoing, memo: &Memo) -> Vec<u8> {
+    let mut input = outgoing.turns(memo, items);
+    input.recent.extend(items(Vec::from_iter(outgoing.question().map(Entry::Prompt))));
+    let tools = outgoing.request.briefing.tools.iter();
+    let tools = tools.map(|tool| Tool {
+        name: &tool.name,
+        description: &tool.description,
+        parameters: &tool.parameters,
+        strict: false,
+    });
+    outgoing.write(settings(outgoing), Prompt { tools: tools.collect(), instructions: outgoing.system(), input })
+}
+
+fn items(entries: Vec<Entry>) -> Vec<Item> {
     let mut input = Vec::new();
-    for entry in outgoing.entries().into_iter().chain(outgoing.question().map(Entry::Prompt)) {
+    for entry in entries {
         match entry {
             Entry::Prompt(text) => {
                 input.push(Item::Message { role: "user", content: [Part::InputText { text: text.into() }] })
@@ -86,14 +100,7 @@ pub(super) fn body(outgoing: &Outgoing) -> Vec<u8> {
             }
         }
     }
-    let tools = outgoing.request.briefing.tools.iter();
-    let tools = tools.map(|tool| Tool {
-        name: &tool.name,
-        description: &tool.description,
-        parameters: &tool.parameters,
-        strict: false,
-    });
-    outgoing.write(settings(outgoing), Prompt { tools: tools.collect(), instructions: outgoing.system(), input })
+    input
 }
 
 fn output(Answer { id, text, image, .. }: Answer) -> Item {

@@ -32,6 +32,38 @@ async fn the_judge_and_the_next_run_both_read_the_conversation_from_the_cache() 
     }
 }
 
+fn any_message(random: &mut fastrand::Rng) -> Message {
+    let id = random.choice(["", "a", "b", "functions.shell:0", &"x".repeat(90)]).unwrap().to_owned();
+    let text = random.choice(["", " \n", "é\"\\", "{\"a\": 1}", "[1]", "{\"a\":", "{\"a\":\"\\ud800\"}"]).unwrap();
+    match random.u8(..5) {
+        0 => Message::User(Prompt::new(Source::Job, text)),
+        1 => Message::Assistant(Reply { text: text.into(), ..Reply::default() }),
+        2 => calling(&id, random.choice(["shell", "", "a b.c"]).unwrap(), text),
+        3 => Message::Tool(result(&id, text)),
+        _ => picture(&id),
+    }
+}
+
+#[tokio::test]
+async fn a_memo_never_changes_a_request_however_the_history_or_the_model_changes() {
+    let (provider, mut random) = (Provider::start(|_| Say::text("Fine.")), fastrand::Rng::with_seed(1));
+    let mut talk = Talk::new(&provider, MODELS[0]).await;
+    for round in 0..150 {
+        (0..random.usize(1..6)).for_each(|_| talk.push(any_message(&mut random)));
+        let at = random.usize(1..talk.messages.len());
+        match random.u8(..8) {
+            0 => talk.messages.truncate(at),
+            1 | 2 => talk.messages[at] = Arc::new(any_message(&mut random)),
+            3 => talk.model = Talk::new(&provider, random.choice(MODELS).unwrap()).await.model,
+            _ => {}
+        }
+        talk.send(talk.request()).await.unwrap();
+        talk.send(Request { memo: None, ..talk.request() }).await.unwrap();
+        let [.., with, without] = &provider.requests()[..] else { panic!("two requests") };
+        assert!(with.body == without.body, "round {round}");
+    }
+}
+
 #[tokio::test]
 async fn any_history_gives_a_request_that_is_accepted_and_extends_the_last() {
     for (seed, model) in MODELS.into_iter().enumerate() {
@@ -39,18 +71,7 @@ async fn any_history_gives_a_request_that_is_accepted_and_extends_the_last() {
         let provider = Provider::start(|_| Say::text("Fine."));
         let mut talk = Talk::new(&provider, model).await;
         for _ in 0..12 {
-            for _ in 0..8 {
-                let id = random.choice(["", "a", "b", "functions.shell:0", &"x".repeat(90)]).unwrap().to_owned();
-                let text =
-                    random.choice(["", " \n", "é\"\\", "{\"a\": 1}", "[1]", "{\"a\":", "{\"a\":\"\\ud800\"}"]).unwrap();
-                talk.push(match random.u8(..5) {
-                    0 => Message::User(Prompt::new(Source::Job, text)),
-                    1 => Message::Assistant(Reply { text: text.into(), ..Reply::default() }),
-                    2 => calling(&id, random.choice(["shell", "", "a b.c"]).unwrap(), text),
-                    3 => Message::Tool(result(&id, text)),
-                    _ => picture(&id),
-                });
-            }
+            (0..8).for_each(|_| talk.push(any_message(&mut random)));
             talk.say("Go on.");
             talk.step().await;
         }

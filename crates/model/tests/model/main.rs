@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use attain_config::{Dirs, Env};
-use attain_model::{Catalog, Meter, Model, ModelError, Request, Response};
+use attain_model::{Catalog, Memo, Meter, Model, ModelError, Request, Response};
 use attain_protocol::*;
 use attain_testkit::{KEY, Provider};
 use parking_lot::Mutex;
@@ -82,6 +82,7 @@ struct Talk {
     model: Model,
     briefing: Briefing,
     messages: Vec<Arc<Message>>,
+    memo: Memo,
     ledger: Ledger,
 }
 
@@ -95,7 +96,7 @@ impl Talk {
             json!({"type": "object", "properties": {"command": {"type": "string"}}, "required": ["command"]});
         let tools = vec![ToolSpec { name: "shell".into(), description: "Runs a command.".into(), parameters }];
         let briefing = Briefing { system: "You are a coding agent.".into(), tools };
-        let mut talk = Self { model, briefing, messages: Vec::new(), ledger: Ledger::default() };
+        let mut talk = Self { model, briefing, messages: Vec::new(), memo: Memo::default(), ledger: Ledger::default() };
         talk.say("Make the tests pass.");
         talk
     }
@@ -109,7 +110,7 @@ impl Talk {
     }
 
     fn request(&self) -> Request<'_> {
-        Request::new(Purpose::Agent, &self.briefing, &self.messages, "conversation-1")
+        Request { memo: Some(&self.memo), ..Request::new(Purpose::Agent, &self.briefing, &self.messages, "conversation-1") }
     }
 
     async fn send(&self, request: Request<'_>) -> Result<Response, ModelError> {
@@ -136,7 +137,7 @@ fn result(call: &str, text: &str) -> ToolResult {
 }
 
 fn picture(call: &str) -> Message {
-    let image = Some(Image { media_type: "image/png".into(), base64: "AAAA".repeat(50_000) });
+    let image = Some(Image { media_type: "image/png".into(), base64: "AAAA".repeat(500) });
     Message::Tool(ToolResult { image, ..result(call, "a.png") })
 }
 
