@@ -19,7 +19,8 @@ impl Route {
     pub fn to(url: &Url) -> Self {
         let host = url.host_str().unwrap_or_default();
         let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
-        let is_loopback = host == "localhost" || host.ends_with(".localhost") || address.is_ok_and(|it| it.is_loopback());
+        let is_loopback =
+            host == "localhost" || host.ends_with(".localhost") || address.is_ok_and(|it| it.is_loopback());
         match (is_loopback, url.scheme()) {
             (false, _) => Self::Remote,
             (true, "http") => Self::PlainLoopback,
