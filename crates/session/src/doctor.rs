@@ -124,7 +124,7 @@ impl Attain {
         let enabled = config.mcp_servers.iter().filter(|(_, server)| !server.disabled);
         let findings = enabled.map(async |(name, server)| {
             let only = [(name.clone(), server.clone())].into();
-            let (tools, problems) = Mcp::connect(&only, &group, self.0.env.clone(), folder).specs().await;
+            let (tools, problems) = Mcp::connect(&only, &group, self.0.env.clone(), folder).specs(&[]).await;
             match problems.is_empty() {
                 true => finding(&format!("mcp {name}"), Health::Ok, show_count(tools.len() as u64, "tool")),
                 false => finding(&format!("mcp {name}"), Health::Broken, problems.join("\n")),

@@ -23,8 +23,7 @@ impl BuiltIn {
             return host.record(Event::Briefed(self.briefing(host).await?));
         };
         let Some(mcp) = &self.mcp else { return Ok(()) };
-        let (mut late, _) = mcp.specs().await;
-        late.retain(|tool| old.tools.iter().all(|known| known.name != tool.name));
+        let (late, _) = mcp.specs(&old.tools).await;
         if late.is_empty() {
             return Ok(());
         }
@@ -40,7 +39,7 @@ impl BuiltIn {
             tools.extend(specs);
         }
         if let Some(mcp) = &self.mcp {
-            let (specs, problems) = mcp.specs().await;
+            let (specs, problems) = mcp.specs(&tools).await;
             tools.extend(specs);
             problems.into_iter().try_for_each(|text| host.record(Event::Notice { text }))?;
         }

@@ -50,19 +50,21 @@ impl Mcp {
         }
     }
 
-    /// The tools of the servers that are up in time, and what is wrong with the others.
-    pub async fn specs(&self) -> (Vec<ToolSpec>, Vec<String>) {
+    /// The tools to add to those that are `offered`, of the servers that are up in time; and what is wrong with the others.
+    pub async fn specs(&self, offered: &[ToolSpec]) -> (Vec<ToolSpec>, Vec<String>) {
         let (mut specs, mut problems) = (Vec::new(), Vec::new());
         for server in self.servers.iter() {
             let late = || format!("not ready after {}s; its tools join a later turn", LISTING_WAIT.as_secs());
-            match timeout_at(self.listed_by, server.specs()).await.unwrap_or_else(|_| Err(late())) {
+            match timeout_at(self.listed_by, server.specs(offered)).await.unwrap_or_else(|_| Err(late())) {
                 Ok(listed) => specs.extend(listed),
                 Err(problem) => problems.push(server.about(&problem)),
             }
         }
-        if specs.len() > MAX_TOOLS {
-            problems.push(format!("MCP servers offer {} tools; only the first {MAX_TOOLS} are used", specs.len()));
-            specs.truncate(MAX_TOOLS);
+        let taken = offered.iter().filter(|tool| tool.name.starts_with(naming::PREFIX)).count();
+        if taken + specs.len() > MAX_TOOLS {
+            problems
+                .push(format!("MCP servers offer {} tools; only the first {MAX_TOOLS} are used", taken + specs.len()));
+            specs.truncate(MAX_TOOLS.saturating_sub(taken));
         }
         (specs, problems)
     }

@@ -4,6 +4,7 @@ use attain_protocol::{ToolSpec, text};
 use rmcp::model::Tool;
 use serde_json::{Map, Value, json};
 
+pub(super) const PREFIX: &str = "mcp__";
 const MAX_NAME: usize = 64;
 const MAX_SERVER_NAME: usize = 24;
 const MAX_DESCRIPTION: usize = 2000;
@@ -13,7 +14,7 @@ const HASH_LENGTH: usize = 6;
 pub(super) fn prefix(server: &str) -> String {
     let is_ambiguous = server.contains("__") || server.ends_with('_');
     let name = if is_ambiguous { respelled(server, MAX_SERVER_NAME) } else { fitted(server, MAX_SERVER_NAME) };
-    format!("mcp__{name}__")
+    format!("{PREFIX}{name}__")
 }
 
 pub(super) fn tool(prefix: &str, name: &str) -> String {

@@ -55,9 +55,11 @@ impl Server {
         text::one_line(&format!("MCP server {}: {problem}", self.name), MAX_PROBLEM)
     }
 
-    pub(super) async fn specs(&self) -> Result<Vec<ToolSpec>, String> {
+    pub(super) async fn specs(&self, offered: &[ToolSpec]) -> Result<Vec<ToolSpec>, String> {
         let attempt = self.attempt.lock().clone();
-        Ok(attempt.await?.tools.iter().map(|(name, tool)| naming::spec(name, tool)).collect())
+        let connection = attempt.await?;
+        let new = connection.tools.iter().filter(|(name, _)| offered.iter().all(|known| known.name != **name));
+        Ok(new.map(|(name, tool)| naming::spec(name, tool)).collect())
     }
 
     /// A call that fails is never repeated, since it may have had its effect.

@@ -1,4 +1,4 @@
-use attain_protocol::{ToolResult, ToolStatus};
+use attain_protocol::{ToolResult, ToolSpec, ToolStatus};
 use attain_tools::Mcp;
 use axum::Json;
 use axum::http::{HeaderMap, StatusCode};
@@ -38,7 +38,7 @@ async fn a_stdio_server_gets_only_the_keys_it_names_and_is_started_again_when_de
     let server = json!({"command": "sh", "args": ["-c", STDIO_SERVER], "env": {"GIVEN": "<${PROVIDER_KEY}>"}});
     let mcp = connect(&desk, json!({"local": server, "off": {"command": "no-such", "disabled": true}}));
     assert_eq!(use_tool(&desk, &mcp, "mcp__local__env").await.text, format!("|<{KEY}>"));
-    let (specs, problems) = mcp.specs().await;
+    let (specs, problems) = mcp.specs(&[]).await;
     let names: Vec<_> = specs.iter().map(|spec| spec.name.as_str()).collect();
     assert_eq!((names, problems), (vec!["mcp__local__env", "mcp__local__quit"], vec![]));
 
@@ -46,6 +46,17 @@ async fn a_stdio_server_gets_only_the_keys_it_names_and_is_started_again_when_de
     text_of(use_tool(&desk, &mcp, "mcp__local__env").await, ToolStatus::Ok);
     assert!(text_of(use_tool(&desk, &mcp, "mcp__local__other").await, ToolStatus::Failed).contains("no tool"));
     assert_eq!(mcp.call(&desk.bench, &call("shell", json!({}))).await, None);
+}
+
+#[tokio::test]
+async fn a_late_server_adds_only_new_tools_and_only_as_many_as_there_is_room_for() {
+    let desk = Desk::new();
+    let mcp = connect(&desk, json!({"late": {"command": "sh", "args": ["-c", STDIO_SERVER]}}));
+    use_tool(&desk, &mcp, "mcp__late__env").await;
+    let (both, _) = mcp.specs(&[]).await;
+    assert_eq!(mcp.specs(&both[..1]).await.0, both[1..]);
+    let others: Vec<_> = (0..119).map(|n| ToolSpec { name: format!("mcp__early__{n}"), ..both[0].clone() }).collect();
+    assert_eq!(mcp.specs(&others).await.0, both[..1]);
 }
 
 #[tokio::test]
@@ -73,7 +84,7 @@ async fn a_silent_server_is_waited_for_only_briefly() {
     let desk = Desk::new();
     let (mcp, began) =
         (connect(&desk, json!({"slow": {"command": "sleep", "args": ["600"]}})), tokio::time::Instant::now());
-    let (specs, problems) = mcp.specs().await;
+    let (specs, problems) = mcp.specs(&[]).await;
     assert!(specs.is_empty() && problems[0].starts_with("MCP server slow: not ready"), "{problems:?}");
     assert_eq!(began.elapsed().as_secs(), 5);
     text_of(use_tool(&desk, &mcp, "mcp__slow__any").await, ToolStatus::Failed);
