@@ -1,9 +1,11 @@
 //! Sends a request once and reads its stream.
 
+use std::future::ready;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use attain_protocol::{Delta, Native, Reply, Usage};
-use futures::StreamExt;
+use futures::{StreamExt, TryStreamExt};
 use reqwest::Method;
 use reqwest::header::CONTENT_TYPE;
 use serde_json::Value;
@@ -22,6 +24,8 @@ const LOCAL_IDLE: Duration = Duration::from_mins(30);
 /// How long to wait for the end of a finished stream, so that its connection can be used again.
 const LINGER: Duration = Duration::from_millis(50);
 const MAX_REPLY_BYTES: u64 = 16 << 20;
+/// For what that does not count, such as a line that never ends. An event for each token takes a hundred times the text.
+const MAX_STREAM_BYTES: usize = 256 << 20;
 
 pub(crate) struct Streamed {
     pub reply: Reply,
@@ -63,7 +67,10 @@ impl Attempt<'_, '_> {
             return Err(http::refusal(provider, response).await);
         }
 
-        let mut events = SseByteStream::new(response.bytes_stream());
+        let received = AtomicUsize::new(0);
+        let is_endless = || received.load(Ordering::Relaxed) > MAX_STREAM_BYTES;
+        let chunks = response.bytes_stream().inspect_ok(|chunk| _ = received.fetch_add(chunk.len(), Ordering::Relaxed));
+        let mut events = SseByteStream::new(chunks.take_while(|_| ready(!is_endless())));
         let mut draft = Draft::new(&mut self.tab.tally, self.on_delta);
         while let Some(Ok(event)) = timeout(idle, events.next()).await.map_err(silent)? {
             let Some(data) = event.data.filter(|data| !data.is_empty()) else { continue };
@@ -74,16 +81,15 @@ impl Attempt<'_, '_> {
             // Skipping it would leave a hole in a file's text or a command.
             let event: Value = serde_json::from_str(&data).map_err(|_| cut("was garbled"))?;
             match draft.read(provider.api, event) {
-                Step::More if draft.tally.output_bytes > MAX_REPLY_BYTES => {
-                    return Err(Failure::new(
-                        Fault::Final,
-                        format!("{} ignores the output limit. Use another model.", provider.name),
-                    ));
-                }
+                Step::More if draft.tally.output_bytes > MAX_REPLY_BYTES => break,
                 Step::More => {}
                 Step::End => break,
                 Step::Error(error) => return Err(failure::of_event(provider, &error)),
             }
+        }
+        if draft.tally.output_bytes > MAX_REPLY_BYTES || is_endless() {
+            let advice = format!("{} ignores the output limit. Use another model.", provider.name);
+            return Err(Failure::new(Fault::Final, advice));
         }
         let mut ending = draft.ending.ok_or_else(|| cut("broke off"))?;
         let (mut reply, items) = draft.finish(provider.api);

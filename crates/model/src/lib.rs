@@ -24,6 +24,6 @@ pub use catalog::{Catalog, ProviderState, Readiness, SetupError};
 pub use memo::Memo;
 pub use model::Model;
 pub use request::{Finish, Measured, Meter, ModelError, Patience, Request, Response, Structured};
-pub use retry::sleep;
+pub use retry::{LONGEST_RESET, sleep};
 pub use size::BYTES_PER_TOKEN;
 pub use wire::forget_reasoning;

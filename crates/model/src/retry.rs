@@ -13,7 +13,7 @@ pub(crate) const PATIENCE: Duration = Duration::from_mins(10);
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(8);
 /// A weekly allowance resets within this.
-const LONGEST_RESET: Duration = Duration::from_hours(8 * 24);
+pub const LONGEST_RESET: Duration = Duration::from_hours(8 * 24);
 /// A daily limit may end only to reveal a weekly one. More than that is a limit that does not reset.
 const MAX_RESETS: u32 = 3;
 /// So many pauses as short as the provider likes; later ones back off, whatever it asks.

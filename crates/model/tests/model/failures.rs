@@ -154,3 +154,21 @@ async fn a_connection_is_kept_except_to_llama_cpp() {
         assert_eq!(provider.requests()[1].headers.get("connection").map(|it| it.to_str().unwrap()), connection);
     }
 }
+
+#[tokio::test]
+async fn a_line_that_never_ends_is_given_up_on() {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let provider =
+        json!({"baseUrl": format!("http://{}", listener.local_addr().unwrap()), "models": {"m": {"context": 9999}}});
+    tokio::spawn(async move {
+        let (mut socket, _) = listener.accept().await.unwrap();
+        _ = socket.read(&mut [0; 9999]).await;
+        socket.write_all(b"HTTP/1.1 200 OK\r\n\r\ndata: ").await.unwrap();
+        let more = vec![b'x'; 1 << 20];
+        while socket.write_all(&more).await.is_ok() {}
+    });
+    let talk = Talk::with(catalog(json!({"providers": {"own": provider}}), []).model("own:m").await.unwrap());
+    assert_eq!(talk.failure().await, "own ignores the output limit. Use another model.");
+}

@@ -110,7 +110,10 @@ impl Talk {
     }
 
     fn request(&self) -> Request<'_> {
-        Request { memo: Some(&self.memo), ..Request::new(Purpose::Agent, &self.briefing, &self.messages, "conversation-1") }
+        Request {
+            memo: Some(&self.memo),
+            ..Request::new(Purpose::Agent, &self.briefing, &self.messages, "conversation-1")
+        }
     }
 
     async fn send(&self, request: Request<'_>) -> Result<Response, ModelError> {

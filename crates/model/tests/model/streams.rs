@@ -74,6 +74,16 @@ async fn gemini_calls_without_numbers_stay_apart_and_its_hidden_thinking_is_coun
 }
 
 #[tokio::test]
+async fn a_name_that_comes_with_every_fragment_begins_no_new_call() {
+    let fragments = ["{\"a\":", "{}", "}", "{\"b\":\"{}", "{", "\"}"];
+    let call =
+        |arguments| chunk(json!({"tool_calls": [{"index": 0, "function": {"name": "shell", "arguments": arguments}}]}));
+    let provider = Script::new().agent([Say::events(fragments.map(call).into_iter().chain(["[DONE]".into()]))]).start();
+    let calls = Talk::new(&provider, MODELS[4]).await.step().await.reply.calls;
+    assert_eq!(Vec::from_iter(calls.iter().map(|call| &call.arguments)), [r#"{"a":{}}"#, r#"{"b":"{}{"}"#]);
+}
+
+#[tokio::test]
 async fn openrouter_gets_its_reasoning_back_whole() {
     let detail = |text: &str, signature: Option<&str>| json!({"type": "reasoning.text", "text": text, "signature": signature, "format": "anthropic-claude-v1", "index": 0});
     let fragments = [detail("Let ", None), detail("me", None), detail("", Some("signed"))];
