@@ -67,7 +67,7 @@ impl Conversation {
     }
 
     /// An outside agent's own name for this conversation. It is `None` where that agent must start a new one.
-    pub fn agent_session(&self) -> Option<&str> {
+    pub(crate) fn agent_session(&self) -> Option<&str> {
         self.agent_session.as_deref()
     }
 

@@ -7,7 +7,8 @@ use attain_protocol::{Approval, Purpose, RunEnd};
 use serde_json::{Value, json};
 
 use super::Setup;
-use super::wire::{Broken, Refusal, Wire};
+use super::refusal::Refusal;
+use super::wire::{Broken, Wire};
 use crate::Conversation;
 use crate::message::Memory;
 

@@ -13,19 +13,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use attain_model::LONGEST_RESET;
+use attain_protocol::text::paragraphs;
 use attain_protocol::{Approval, Event, Purpose, RunEnd, Timestamp, Wait, WaitKind};
 use attain_tools::Workbench;
 use tokio::sync::{Mutex, OwnedMutexGuard, watch};
 
 use self::link::Link;
 pub use self::profile::{Profile, Unavailable, unkept_budget};
+use self::refusal::Refusal;
 pub use self::stand_in::StandIn;
 use self::turn::{Ending, Turn};
-use self::wire::Refusal;
 use crate::{Agent, Host, message};
-
-/// A weekly allowance resets within this.
-const LONGEST_WAIT: Duration = Duration::from_hours(8 * 24);
 
 /// Its process starts with the first run, and lasts until this is dropped or the bench's group ends.
 pub struct Acp {
@@ -79,7 +78,7 @@ impl Agent for Acp {
             let link = slot.insert(link);
             let prompt = match &steering {
                 Some(text) if memory == message::Memory::Kept => String::clone(text),
-                text => attain_protocol::text::paragraphs([message::opening(&*host, memory)].iter().chain(text)),
+                text => paragraphs([message::opening(&*host, memory)].iter().chain(text)),
             };
             let turn = run.turn.insert(Turn::begin(setup, &host, link, &prompt));
             let ending = turn.follow(link).await?;
@@ -97,7 +96,7 @@ impl Agent for Acp {
                     let Err(refusal) = answer else {
                         return unreported.map_or(Ok(()), |flag| Err(setup.unreported(flag)));
                     };
-                    let pause = refusal.usage_limit(Timestamp::now()).filter(|pause| waited + *pause <= LONGEST_WAIT);
+                    let pause = refusal.usage_limit(Timestamp::now()).filter(|pause| waited + *pause <= LONGEST_RESET);
                     let pause = pause.ok_or_else(|| setup.refused(&refusal))?;
                     let (seconds, cause) = (pause.as_secs_f64(), format!("{}: {}", setup.profile.name, refusal.text()));
                     host.waiting(Wait { kind: setup.limit_wait, seconds, cause });

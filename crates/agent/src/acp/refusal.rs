@@ -4,9 +4,7 @@ use std::time::Duration;
 
 use attain_protocol::Timestamp;
 use attain_protocol::text::one_line;
-use serde_json::Value;
-
-use super::wire::Refusal;
+use serde_json::{Value, json};
 
 const AUTH_REQUIRED: i64 = -32000;
 const QUOTA_EXCEEDED: i64 = -32003;
@@ -16,7 +14,15 @@ const UNKNOWN_RESET: Duration = Duration::from_mins(15);
 const LIMIT_WORDS: [&str; 6] =
     ["usage limit", "usage_limit", "usagelimit", "hit your limit", "hour limit reached", "weekly limit"];
 
+/// An error that the agent answered with.
+#[derive(Debug)]
+pub(super) struct Refusal(pub(super) Value);
+
 impl Refusal {
+    pub(super) fn saying(message: &str) -> Self {
+        Self(json!({"message": message}))
+    }
+
     /// Adapters often say no more than "Internal error", and put the cause in the data.
     pub(super) fn text(&self) -> String {
         let data = &self.0["data"];
@@ -49,8 +55,6 @@ impl Refusal {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]

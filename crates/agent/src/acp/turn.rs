@@ -12,7 +12,8 @@ use tokio::time::Instant;
 use super::Setup;
 use super::call::Call;
 use super::link::Link;
-use super::wire::{Incoming, Refusal};
+use super::refusal::Refusal;
+use super::wire::Incoming;
 use crate::{Flow, Host};
 
 /// How long a cancelled agent has to answer before it is killed.
@@ -32,6 +33,8 @@ pub(super) struct Turn {
     asking: Option<Value>,
     /// Codex answers a failed prompt like any other, and tells only in an update.
     has_failed: bool,
+    /// Some agents cancel their run when a request for permission is refused.
+    was_denied: bool,
     /// When the agent last said or did something. A status or a count of usage is neither.
     progressed: Instant,
     pub(super) reported: Vec<Measure>,
@@ -55,6 +58,7 @@ impl Turn {
             ended: HashSet::new(),
             asking: None,
             has_failed: false,
+            was_denied: false,
             progressed: Instant::now(),
             reported: Vec::new(),
         }
@@ -123,12 +127,13 @@ impl Turn {
                 self.record_spend(Usage::default(), None)?;
             }
         }
-        let answer = answer.and_then(|answer| match answer["stopReason"] == "refusal" {
-            true => Err(Refusal(json!({"message": "Its model refused to go on."}))),
-            false => Ok(answer),
+        let answer = answer.and_then(|answer| match answer["stopReason"].as_str() {
+            Some("refusal") => Err(Refusal::saying("Its model refused to go on.")),
+            Some("cancelled") if !self.was_denied => Err(Refusal::saying("It cancelled its run unasked.")),
+            _ => Ok(()),
         });
         let last_paragraph = self.reply.text.trim().rsplit("\n\n").next().unwrap_or_default();
-        let refusal = answer.err().or_else(|| self.has_failed.then(|| Refusal(json!({"message": last_paragraph}))));
+        let refusal = answer.err().or_else(|| self.has_failed.then(|| Refusal::saying(last_paragraph)));
         // Agents say their error too, which makes it no reply.
         if refusal.as_ref().is_some_and(|refusal| refusal.text().contains(self.reply.text.trim())) {
             self.reply = Reply::default();
@@ -219,6 +224,7 @@ impl Turn {
         self.asking = Some(id.clone());
         let is_allowed = self.setup.purpose != Purpose::Judge && self.host.approve(&action).await != Decision::Deny;
         (self.asking, self.progressed) = (None, Instant::now());
+        self.was_denied |= !is_allowed;
         // An agent writes "always" into its settings, where it would outlast this session.
         let kinds = if is_allowed { ["allow_once", "allow_always"] } else { ["reject_once", "reject_always"] };
         let option = |kind: &&str| params["options"].as_array()?.iter().find(|option| option["kind"] == *kind);

@@ -20,9 +20,13 @@ use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
 use tokio_util::io::ReaderStream;
 
+use super::refusal::Refusal;
+
 const MAX_LINE_BYTES: usize = 32 << 20;
 /// Lines in a row that are no messages. A few are common: banners, and warnings from a runtime.
 const MAX_JUNK_LINES: u32 = 1_000;
+/// An agent that leaves more messages unread loses the rest, and is ended for its silence.
+const MAX_UNREAD: usize = 4_096;
 const LAST_WORDS_BYTES: usize = 600;
 /// How long a process that is ending has to finish writing.
 const LINGER: Duration = Duration::from_secs(2);
@@ -33,7 +37,7 @@ pub(super) struct Wire {
     child: Child,
     lines: FramedRead<pipe::Receiver, AnyDelimiterCodec>,
     /// Written by a task, so that an agent which does not read holds nothing up.
-    outbox: mpsc::UnboundedSender<Value>,
+    outbox: mpsc::Sender<Value>,
     /// The end of its standard error, and of what else it printed that was no message.
     last_words: Arc<Mutex<Vec<u8>>>,
     stderr: JoinHandle<()>,
@@ -45,10 +49,6 @@ pub(super) enum Incoming {
     Update { session: String, update: Value },
     Permission { id: Value, params: Value },
 }
-
-/// An error that the agent answered with.
-#[derive(Debug)]
-pub(super) struct Refusal(pub(super) Value);
 
 /// Why the process is of no more use. Each follows the agent's name.
 #[derive(Debug, thiserror::Error)]
@@ -67,7 +67,7 @@ impl Wire {
     pub(super) fn new(mut child: Child) -> Self {
         let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
         let ((mut stdin, stdout), stderr) = pipes.expect("a child with no given input has three pipes");
-        let (outbox, mut outgoing) = mpsc::unbounded_channel::<Value>();
+        let (outbox, mut outgoing) = mpsc::channel::<Value>(MAX_UNREAD);
         tokio::spawn(async move {
             while let Some(mut message) = outgoing.recv().await {
                 message["jsonrpc"] = "2.0".into();
@@ -109,7 +109,7 @@ impl Wire {
     }
 
     fn send(&self, message: Value) {
-        self.outbox.send(message).ok();
+        self.outbox.try_send(message).ok();
     }
 
     /// A request outside any prompt. What comes before its answer, such as replayed history, is passed over.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use attain_protocol::{Decision, Event, JobKind, RunEnd, ToolCall, ToolResult, ToolStatus};
-use attain_tools::{Call, arguments};
+use attain_tools::{Call, arguments, lenient};
 use futures::TryStreamExt;
 use serde::Deserialize;
 
@@ -19,13 +19,16 @@ type Answer = Result<ToolResult, String>;
 #[derive(Deserialize)]
 struct TaskArgs {
     prompt: String,
+    #[serde(default, deserialize_with = "lenient")]
     background: Option<bool>,
     agent: Option<String>,
 }
 
 #[derive(Deserialize)]
 struct JobArgs {
+    #[serde(default, deserialize_with = "lenient")]
     id: Option<u32>,
+    #[serde(default, deserialize_with = "lenient")]
     stop: Option<bool>,
 }
 
@@ -122,4 +125,17 @@ fn why_it_ended(end: RunEnd) -> String {
         RunEnd::Finished | RunEnd::Interrupted => "It was interrupted.".into(),
     };
     format!("The subagent did not finish. {why}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn jobs_and_tasks_take_quoted_values_as_the_other_tools_do() {
+        let call = |arguments: &str| ToolCall { arguments: arguments.into(), ..ToolCall::default() };
+        let JobArgs { id, stop } = arguments(&call(r#"{"id": "3", "stop": "true"}"#)).unwrap();
+        let TaskArgs { background, .. } = arguments(&call(r#"{"prompt": "a", "background": "true"}"#)).unwrap();
+        assert_eq!((id, stop, background), (Some(3), Some(true), Some(true)));
+    }
 }

@@ -66,6 +66,13 @@ fn it_is_refused_without_a_network() {
 }
 
 #[test]
+fn a_run_that_an_agent_cancels_over_a_refusal_is_no_failure() {
+    let rig = scripted("on_prompt() { may 'fix it' || on_cancel; }");
+    on_a_screen(&rig, "fake", Decision::Deny);
+    assert_eq!(rig.events("run_ended")[0]["end"], "finished");
+}
+
+#[test]
 fn with_no_sandbox_a_screen_decides_its_requests() {
     for (decision, answer) in [(Decision::Allow, "42\n"), (Decision::Deny, "39\n")] {
         let rig = scripted("on_prompt() { may 'fix it' && echo 42 > answer; finish; }");

@@ -13,6 +13,7 @@ fn each_way_to_break_is_named() {
         ("yes $'\\xff junk'", "does not speak the Agent Client Protocol"),
         ("cat /dev/zero", "does not speak the Agent Client Protocol"),
         (r#"on_prompt() { answer '{"stopReason":"refusal"}'; }"#, "Its model refused to go on"),
+        ("on_prompt() { say Starting; on_cancel; }", "It cancelled its run unasked"),
         ("on_initialize() { answer 7; }", "does not speak version 1"),
         ("on_new() { answer '[]'; }", "does not speak the Agent Client Protocol"),
         (r#"on_new() { refuse '{"code":-32000,"message":"Sign in"}'; }"#, "fake wants a login (Sign in)"),
