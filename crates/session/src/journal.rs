@@ -146,8 +146,8 @@ impl Journal {
         self.state.lock()
     }
 
-    pub(crate) fn records(&self) -> Result<Vec<Record>, Error> {
-        self.records_after(0)
+    pub(crate) fn outline(&self) -> Result<Vec<Record>, Error> {
+        Ok(self.store.outline(self.id())?)
     }
 
     pub(crate) fn records_after(&self, position: Seq) -> Result<Vec<Record>, Error> {
@@ -193,7 +193,7 @@ impl Journal {
             return Err(Error::Broken(state.broken.insert(error.to_string()).clone()));
         }
         if records.iter().any(|record| matches!(record.event, Event::Undone { .. } | Event::Redone { .. })) {
-            state.conversation = History::of(&self.records()?).conversation(self.id());
+            state.conversation = History::of(&self.records_after(0)?).conversation(self.id());
         }
         if records.iter().any(|record| matches!(record.event, Event::Replied(_) | Event::RunEnded { .. })) {
             self.is_streaming.store(false, Ordering::Relaxed);

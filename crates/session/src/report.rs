@@ -2,12 +2,12 @@
 
 use std::fmt::Write;
 
+use attain_goal::{ControlError, Engine, Policy};
 use attain_protocol::quantity::{show_dollars, show_tokens};
 use attain_protocol::text::{backticks, bullets, clip, fenced, one_line, paragraphs, plain};
 use attain_protocol::{Event, Milestone, Record, Report, SessionId, Timestamp};
 use attain_snapshot::{Rules, Snapshots};
 
-use crate::journal::State;
 use crate::workshop::blocking;
 use crate::{Attain, Error, Redactor};
 
@@ -25,10 +25,12 @@ impl Attain {
 
     fn compile_report(&self, id: &SessionId) -> Result<Report, Error> {
         let summary = self.summary(id)?;
-        let records = self.records(id, 0, usize::MAX)?;
-        let state = State::replay(id, &records);
-        let (goal, status) =
-            state.engine.goal().zip(summary.goal_at(Timestamp::now())).ok_or(attain_goal::ControlError::NoGoal)?;
+        let outline = self.0.store.outline(id)?;
+        let start = outline.iter().rposition(|record| matches!(record.event, Event::GoalSet { .. }));
+        let records = &outline[start.ok_or(ControlError::NoGoal)?..];
+        let mut engine = Engine::new(id.clone(), Policy::default());
+        outline.iter().for_each(|record| engine.apply(record));
+        let (goal, status) = engine.goal().zip(summary.goal_at(Timestamp::now())).ok_or(ControlError::NoGoal)?;
         let mut report = Report {
             status,
             reply: goal.last_reply.clone(),
@@ -39,9 +41,7 @@ impl Attain {
             left_out: Vec::new(),
             diff: String::new(),
         };
-        let start =
-            records.iter().rposition(|record| matches!(record.event, Event::GoalSet { .. })).unwrap_or_default();
-        trace(&mut report, &records[start..]);
+        trace(&mut report, records);
         if let Some(from) = goal.baseline.as_ref().map(|baseline| baseline.tree.clone()) {
             let snapshots = Snapshots::new(&self.0.dirs.data, &summary.folder);
             // After a crash or an undo, the goal's last scan is not how it left the files.
@@ -80,7 +80,7 @@ fn trace(report: &mut Report, records: &[Record]) {
             Event::GoalStopped(_) => is_active = false,
             Event::GoalResumed { .. } => is_active = true,
             Event::Spent(spend) if is_active && spend.usage.tokens() > 0 => {
-                tokens += spend.usage.tokens();
+                tokens = spend.usage.tokens().saturating_add(tokens);
                 cost_usd = cost_usd.zip(spend.cost_usd).map(|(sum, cost)| sum + cost);
             }
             Event::RunStarted { .. } if is_active => confirmation = None,

@@ -62,6 +62,16 @@ impl Store {
         self.database.read(|db| records(db, id, after, limit))
     }
 
+    /// The whole log but for tool calls and the bookkeeping of requests, which are most of it.
+    pub fn outline(&self, id: &SessionId) -> Result<Vec<Record>, StoreError> {
+        // A record's text starts with its type, so these need not be parsed.
+        let query = r#"
+            SELECT record FROM events WHERE session = ? AND record NOT GLOB '{"type":"tool_*'
+                AND record NOT GLOB '{"type":"measured"*' AND record NOT GLOB '{"type":"reserved"*'
+            ORDER BY seq"#;
+        self.database.read(|db| db.prepare(query)?.query_map([&id.0], json)?.collect())
+    }
+
     /// Makes the list of sessions and the spend anew from the log, and says how many sessions there are. Sessions may
     /// run meanwhile. One whose log cannot be read keeps its row, and is the error once the others are done.
     pub fn rebuild(&self, summarise: impl Fn(&SessionId, &[Record]) -> SessionSummary) -> Result<u64, StoreError> {

@@ -21,7 +21,7 @@ impl Driver {
         let (title, from) = match baseline {
             Some(baseline) => ("Changes since the goal began", Some(baseline.tree)),
             None => {
-                let first = self.journal.records()?.into_iter().find_map(|record| match record.event {
+                let first = self.journal.outline()?.into_iter().find_map(|record| match record.event {
                     Event::Checkpointed { tree, .. } => Some(tree),
                     _ => None,
                 });
@@ -47,7 +47,7 @@ impl Driver {
     /// Also gives the earliest run that was taken back.
     async fn take_back(&mut self, turns: u32, advice: &str) -> Result<(Answer, Run), Error> {
         // A mistaken undo should not pause the goal.
-        let mut records = self.journal.records()?;
+        let mut records = self.journal.outline()?;
         last_runs(&records, turns)?;
         self.halt(Halt::Undo).await?;
         records.extend(self.journal.records_after(records.last().map_or(0, |last| last.seq))?);
@@ -79,7 +79,7 @@ impl Driver {
     }
 
     pub(super) async fn redo(&mut self) -> Result<Answer, Error> {
-        let records = self.journal.records()?;
+        let records = self.journal.outline()?;
         let Some((before, after)) =
             History::of(&records).last_undo().map(|(before, after)| (before.clone(), after.clone()))
         else {

@@ -122,3 +122,13 @@ fn floats_come_back_exactly() {
     owner.append(&records, None).unwrap();
     assert!(store.records(owner.id(), 0, usize::MAX).unwrap() == records);
 }
+
+#[test]
+fn an_outline_leaves_out_tool_calls() {
+    let (_data, store) = new_store();
+    let owner = store.create().unwrap();
+    let events = [Event::ToolStarted(Default::default()), Event::Idle, Event::ToolEnded(Default::default())];
+    let records: Vec<_> = events.into_iter().zip(1..).map(|(event, seq)| record(seq, event)).collect();
+    owner.append(&records, None).unwrap();
+    assert_eq!(store.outline(owner.id()).unwrap(), records[1..2]);
+}
