@@ -26,13 +26,17 @@ impl CommandResult {
 
     /// `` `cargo test` failed (exit 101) ``.
     pub fn summary(&self) -> String {
-        let command = &self.command;
+        format!("`{}` {}", self.command, self.ending())
+    }
+
+    /// `failed (exit 101)`.
+    pub fn ending(&self) -> String {
         match self.exit {
-            Exit::Code(0) => format!("`{command}` passed"),
-            Exit::Code(126) => format!("`{command}` cannot start (exit 126: not executable)"),
-            Exit::Code(127) => format!("`{command}` cannot start (exit 127: command not found)"),
-            Exit::Code(code) => format!("`{command}` failed (exit {code})"),
-            Exit::TimedOut => format!("`{command}` timed out after {}", show_seconds(self.took_ms / 1000)),
+            Exit::Code(0) => "passed".to_owned(),
+            Exit::Code(126) => "cannot start (exit 126: not executable)".to_owned(),
+            Exit::Code(127) => "cannot start (exit 127: command not found)".to_owned(),
+            Exit::Code(code) => format!("failed (exit {code})"),
+            Exit::TimedOut => format!("timed out after {}", show_seconds(self.took_ms / 1000)),
         }
     }
 }

@@ -1,20 +1,16 @@
 //! A goal's outcome with its proof and diff.
 
-use std::fmt::Write;
+mod markdown;
 
 use attain_goal::{ControlError, Engine, Policy};
-use attain_protocol::quantity::{show_dollars, show_tokens};
-use attain_protocol::text::{backticks, bullets, clip, fenced, one_line, paragraphs, plain};
 use attain_protocol::{Event, Milestone, Record, Report, SessionId, Timestamp};
 use attain_snapshot::{Rules, Snapshots};
 
+pub use self::markdown::markdown;
 use crate::workshop::blocking;
 use crate::{Attain, Error, Redactor};
 
 pub(crate) const MAX_DIFF_BYTES: usize = 1 << 20;
-/// A pull request's description may be 65,536 characters.
-const MAX_MARKDOWN_DIFF_BYTES: usize = 40_000;
-const MAX_LISTED: usize = 100;
 
 impl Attain {
     /// Of the session's latest goal. A report is made to be passed on, so its secrets are redacted.
@@ -94,93 +90,4 @@ fn trace(report: &mut Report, records: &[Record]) {
         }
     }
     report.commands.extend(confirmation.cloned());
-}
-
-/// The report as Markdown for a pull request. Text from users, models and tools stays text in it.
-pub fn markdown(report: &Report) -> String {
-    let status = &report.status;
-    let section = |title: &str, body: String| {
-        if body.is_empty() { body } else { format!("### {title}\n\n{}", body.trim_start()) }
-    };
-    let paths = |items: Vec<(String, String)>| {
-        let more = (items.len() > MAX_LISTED).then(|| format!("and {} more", items.len() - MAX_LISTED));
-        bullets(
-            "",
-            items.iter().take(MAX_LISTED).map(|(path, rest)| format!("{} {}", code(path), escape(rest))).chain(more),
-        )
-    };
-    let changes = |changes: &[attain_protocol::Change]| {
-        paths(changes.iter().map(|it| (it.path.clone(), it.kind.to_string())).collect())
-    };
-    let commands = report.commands.iter().map(|result| {
-        let verdict = result.summary().rsplit_once("` ").map(|(_, verdict)| verdict.to_owned()).unwrap_or_default();
-        let output =
-            if result.output.trim().is_empty() { String::new() } else { fenced("text", &clip(&result.output, 2_000)) };
-        paragraphs([format!("{} {verdict}", code(&result.command)), output])
-    });
-    let level = status.proof.iter().map(|proof| format!("Level: **{}**.", proof.level));
-    let diff = (!report.diff.is_empty()).then(|| {
-        format!(
-            "<details><summary>Diff</summary>\n\n{}\n\n</details>",
-            fenced("diff", &clip(&report.diff, MAX_MARKDOWN_DIFF_BYTES))
-        )
-    });
-    paragraphs([
-        format!("## Goal {}", status.state()),
-        plain(&status.goal).lines().map(|line| format!("> {}\n", escape(line))).collect(),
-        bullets("", status.subgoals.iter().map(|subgoal| escape(subgoal))).trim_start().to_owned(),
-        escape(&status.reason),
-        section("Proof", paragraphs(level.chain(commands))),
-        section("Altered tests", changes(&status.altered_tests)),
-        section("Notes", bullets("", status.notes.iter().map(|note| escape(note)))),
-        section("Turns", paragraphs([timeline(&report.timeline), spend(report)])),
-        section(
-            "Commits",
-            paths(report.commits.iter().map(|commit| (commit.id.clone(), commit.subject.clone())).collect()),
-        ),
-        section("Changes", paragraphs([changes(&report.changes).trim_start().to_owned(), diff.unwrap_or_default()])),
-        section("Contents not kept", bullets("", report.left_out.iter().take(MAX_LISTED).map(|why| escape(why)))),
-    ]) + "\n"
-}
-
-fn spend(report: &Report) -> String {
-    let status = &report.status;
-    format!("Spent: {}. The judge took {} of the tokens.", status.meters().join(", "), show_tokens(status.judge_tokens))
-        .replace('$', "\\$")
-}
-
-fn timeline(milestones: &[Milestone]) -> String {
-    let mut table = String::new();
-    for Milestone { evaluation, tokens, cost_usd, .. } in milestones {
-        let cost =
-            cost_usd.filter(|&cost| cost > 0.0).map(|cost| format!(", \\{}", show_dollars(cost))).unwrap_or_default();
-        let reason = escape(&one_line(&evaluation.reason, 300));
-        write!(table, "\n| {} | {} | {reason} | {}{cost} |", evaluation.turn, evaluation.verdict, show_tokens(*tokens))
-            .ok();
-    }
-    if table.is_empty() {
-        table
-    } else {
-        format!("| Turn | Verdict | Reason | Tokens so far |\n|--:|---|---|--:|{table}")
-    }
-}
-
-/// On one line, with no markup, links or mentions.
-fn escape(text: &str) -> String {
-    let mut escaped = String::new();
-    for character in one_line(text, usize::MAX).chars() {
-        match character {
-            '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '|' | '#' | '&' | '~' | '$' => {
-                escaped.extend(['\\', character])
-            }
-            '@' => escaped.push_str("@&#8203;"),
-            _ => escaped.push(character),
-        }
-    }
-    escaped
-}
-
-fn code(text: &str) -> String {
-    let (ticks, pad) = (backticks(text, 1), if text.contains('`') { " " } else { "" });
-    format!("{ticks}{pad}{}{pad}{ticks}", one_line(text, usize::MAX))
 }
