@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use attain_protocol::Timestamp;
+use attain_protocol::{Timestamp, Wait};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Clock {
@@ -37,6 +37,10 @@ impl Clock {
 /// Zero where the system's clock was set back.
 pub(crate) fn between(earlier: Timestamp, later: Timestamp) -> Duration {
     later.duration_since(earlier).try_into().unwrap_or_default()
+}
+
+pub(crate) fn end_of(wait: &Wait, now: Timestamp) -> Timestamp {
+    after(now, Duration::try_from_secs_f64(wait.seconds).unwrap_or_default())
 }
 
 pub(crate) fn after(time: Timestamp, duration: Duration) -> Timestamp {

@@ -45,7 +45,7 @@ const SENTENCE_STARTS: &[&str] =
 
 /// Why a command cannot confirm a goal, in words for the judge.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Unfit {
+pub(crate) enum Unfit {
     #[error("it is not a command")]
     NoCommand,
     #[error("it is longer than {MAX_COMMAND_BYTES} bytes")]
@@ -61,7 +61,7 @@ pub enum Unfit {
 }
 
 /// A bash script that does what the command does, and exits 0 only if no part of a pipe or list failed.
-pub fn harden(command: &str) -> Result<String, Unfit> {
+pub(crate) fn harden(command: &str) -> Result<String, Unfit> {
     if command.len() > MAX_COMMAND_BYTES {
         return Err(Unfit::TooLong);
     }

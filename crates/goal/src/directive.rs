@@ -1,6 +1,6 @@
 //! The messages that set the agent to work on a goal.
 
-use attain_protocol::text::{bullets, clip, fill, paragraphs};
+use attain_protocol::text::{bullets, clip, fill, numbered, paragraphs};
 use attain_protocol::{Context, KeywordIn, Prompt, Source};
 
 use crate::goal::Goal;
@@ -13,14 +13,13 @@ impl Goal {
     /// The whole goal, never shortened.
     pub fn statement(&self) -> String {
         let spec = &self.spec;
-        let numbered = spec.subgoals.iter().zip(1..).map(|(text, number)| format!("{number}. {text}"));
         let keywords = match spec.keyword_in {
             KeywordIn::Output => "It counts as done once a command that you run prints one of these:",
             KeywordIn::Reply => "Once it is done, and only then, put one of these on a line of its own in your reply:",
         };
         paragraphs([
             format!("Goal: {}", spec.text),
-            bullets("These must hold too:", numbered),
+            bullets("These must hold too:", numbered(&spec.subgoals)),
             bullets("These commands must exit 0:", &spec.checks),
             bullets("Leave these files as they are:", &spec.protect),
             if spec.protects_tests() {

@@ -40,7 +40,7 @@ pub fn of(call: &ToolCall, result: &ToolResult) -> u64 {
 }
 
 /// The same for a reply.
-pub fn of_text(text: &str) -> u64 {
+pub(crate) fn of_text(text: &str) -> u64 {
     let mut hasher = FnvHasher::default();
     add(&mut hasher, text);
     hasher.finish()

@@ -22,7 +22,7 @@ pub enum BadPattern {
     Syntax(String),
 }
 
-pub fn validate(pattern: &str) -> Result<(), BadPattern> {
+pub(crate) fn validate(pattern: &str) -> Result<(), BadPattern> {
     GlobSet::new(globs(pattern)?).map(drop).map_err(syntax)
 }
 

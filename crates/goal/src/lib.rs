@@ -5,7 +5,7 @@
 
 mod budget;
 mod clock;
-pub mod confirm;
+mod confirm;
 mod directive;
 mod engine;
 pub mod fingerprint;

@@ -6,7 +6,7 @@ use attain_protocol::{Event, Halt, Loop, Timestamp};
 
 use crate::clock::after;
 
-const LIFETIME: Duration = Duration::from_secs(3 * 24 * 3600);
+pub(crate) const LIFETIME: Duration = Duration::from_secs(3 * 24 * 3600);
 
 #[derive(Clone, Debug, Default)]
 pub struct Loops {

@@ -1,6 +1,6 @@
 //! Decides from the evidence whether a goal holds. An agent's word is never enough.
 
-use attain_protocol::text::{bullets, clip, paragraphs};
+use attain_protocol::text::{bullets, clip, numbered, paragraphs};
 use attain_protocol::{
     Audit, CommandResult, Evaluation, Evaluator, Event, Judgement, Needs, NoAnswer, Proof, ProofLevel, Purpose, Verdict,
 };
@@ -192,8 +192,8 @@ impl Goal {
     }
 
     fn open_subgoals(&self, judgement: &Judgement) -> String {
-        let open = self.spec.subgoals.iter().zip(1..).filter(|(_, number)| judgement.open.contains(number));
-        bullets("Open subgoals:", open.map(|(text, number)| format!("{number}. {text}")))
+        let open = numbered(&self.spec.subgoals).zip(1..).filter(|(_, number)| judgement.open.contains(number));
+        bullets("Open subgoals:", open.map(|(subgoal, _)| subgoal))
     }
 
     fn met(&self, reason: impl Into<String>, level: ProofLevel, commands: &[String]) -> Next {

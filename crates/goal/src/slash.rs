@@ -12,7 +12,7 @@ use attain_protocol::text::one_line;
 use attain_protocol::{BudgetFlags, Decision, GoalFlags, SlashCommand, quantity};
 pub use complete::complete;
 pub use render::{edit_command, goal_command};
-pub use schedule::{DEFAULT_LOOP_S, MAX_LOOP_S, MIN_LOOP_S};
+use schedule::{MAX_LOOP_S, MIN_LOOP_S};
 
 const fn entry(name: &'static str, arguments: &'static str, description: &'static str) -> SlashCommand {
     SlashCommand { name, arguments, description }

@@ -11,9 +11,9 @@ use attain_protocol::{BudgetFlags, Budgets, Evaluator, GoalFlags, GoalSpec, Keyw
 use crate::guard::{self, BadPattern};
 
 /// The most checks, protected patterns, subgoals or keywords.
-pub const MAX_ITEMS: usize = 200;
+const MAX_ITEMS: usize = 200;
 /// The longest of each, in characters.
-pub const MAX_ITEM_CHARS: usize = 10_000;
+const MAX_ITEM_CHARS: usize = 10_000;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum SpecError {
@@ -88,7 +88,7 @@ pub fn edit(spec: &GoalSpec, text: Option<&str>, flags: &GoalFlags) -> Result<Go
 }
 
 /// Replaces the budgets that are given.
-pub fn with_budgets(budgets: Budgets, flags: &BudgetFlags) -> Result<Budgets, SpecError> {
+pub(crate) fn with_budgets(budgets: Budgets, flags: &BudgetFlags) -> Result<Budgets, SpecError> {
     let turns = match flags.max_turns {
         Some(TurnLimit::At(turns)) => Some(turns),
         Some(TurnLimit::None) => None,

@@ -1,6 +1,6 @@
 //! The question that a judge is asked.
 
-use attain_protocol::text::{bullets, clip, fill, paragraphs};
+use attain_protocol::text::{bullets, clip, fill, numbered, paragraphs};
 use attain_protocol::{Change, ChangeKind, CommandResult, GoalSpec};
 
 /// Beyond this, changed files are counted by folder.
@@ -67,6 +67,6 @@ impl Case {
 
 /// The goal and its subgoals, never shortened.
 pub(crate) fn goal(spec: &GoalSpec) -> String {
-    let subgoals = spec.subgoals.iter().zip(1..).map(|(text, number)| format!("{number}. {text}"));
+    let subgoals = numbered(&spec.subgoals);
     paragraphs([format!("Goal: {}", spec.text), bullets("Subgoals, each of which must hold too:", subgoals)])
 }

@@ -5,8 +5,8 @@ mod in_session;
 mod inquiry;
 pub mod redact;
 mod standalone;
-pub mod transcript;
-pub mod verdict;
+mod transcript;
+mod verdict;
 
 pub use case::Case;
 pub use in_session::{Heard, in_session};

@@ -23,7 +23,7 @@ const MIN_ENTRY: usize = 200;
 type Place = (usize, usize);
 
 /// At most `max_chars` of the conversation: the last reply, the user's messages, then the newest of the rest.
-pub fn render(messages: &[Arc<Message>], max_chars: usize, redactor: &Redactor) -> String {
+pub(crate) fn render(messages: &[Arc<Message>], max_chars: usize, redactor: &Redactor) -> String {
     let Some(room) = max_chars.checked_sub(GAP.len()) else {
         return "…".repeat(max_chars.min(messages.len()).min(1));
     };

@@ -16,7 +16,7 @@ const MAX_DEPTH: usize = 32;
 const THINKING_TAGS: [(&str, &str); 2] = [("<think>", "</think>"), ("<thinking>", "</thinking>")];
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Malformed {
+pub(crate) enum Malformed {
     #[error("no JSON object with \"{0}\"")]
     Missing(String),
     #[error("the answer was cut off")]
@@ -37,7 +37,7 @@ struct JudgeAnswer {
     open: Option<Vec<Value>>,
 }
 
-pub fn judgement(text: &str) -> Result<Judgement, Malformed> {
+pub(crate) fn judgement(text: &str) -> Result<Judgement, Malformed> {
     let answer: JudgeAnswer = object(text, "verdict")?;
     let open = answer.open.unwrap_or_default();
     let number = |item: &Value| item.as_str().map_or_else(|| item.to_string(), str::to_owned).parse::<usize>().ok();
@@ -54,7 +54,7 @@ pub fn judgement(text: &str) -> Result<Judgement, Malformed> {
     Ok(Judgement { reason: reason.trim().to_owned(), verdict, confirm, open })
 }
 
-pub fn needs(text: &str) -> Result<Needs, Malformed> {
+pub(crate) fn needs(text: &str) -> Result<Needs, Malformed> {
     #[derive(Deserialize, PartialEq)]
     struct ScopeAnswer {
         needs: String,
@@ -63,7 +63,7 @@ pub fn needs(text: &str) -> Result<Needs, Malformed> {
 }
 
 /// The one object that has this key. It may be repeated, but not contradicted.
-pub fn object<T: DeserializeOwned + PartialEq>(text: &str, key: &str) -> Result<T, Malformed> {
+pub(crate) fn object<T: DeserializeOwned + PartialEq>(text: &str, key: &str) -> Result<T, Malformed> {
     let mut answer = None;
     for source in objects(text)? {
         match (read(&source, key)?, &answer) {

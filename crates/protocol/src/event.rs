@@ -252,12 +252,6 @@ pub enum RunEnd {
     Failed(String),
 }
 
-impl RunEnd {
-    pub fn is_turn(&self) -> bool {
-        matches!(self, Self::Finished | Self::Spinning)
-    }
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Errand {

@@ -1,7 +1,7 @@
 //! Events in words, so that every screen tells the same story.
 
 use crate::quantity::{show_count, show_dollars, show_seconds, show_tokens};
-use crate::text::{bullets, fenced, one_line, paragraphs};
+use crate::text::{bullets, fenced, lines, one_line, paragraphs};
 use crate::{
     Answer, Audit, Budgets, CommandResult, Evaluator, Event, Format, GoalSpec, NoAnswer, Outcome, RunEnd, ToolStatus,
     Verdict, WaitKind,
@@ -145,8 +145,8 @@ impl Event {
 
 fn ran(what: &str, results: &[CommandResult]) -> Option<Headline> {
     let tone = if results.iter().all(CommandResult::passed) { Tone::Good } else { Tone::Bad };
-    let mut lines = results.iter().map(|result| format!("{what} {}", result.summary()));
-    Some(Headline { tone, text: lines.next()?, detail: lines.collect::<Vec<_>>().join("\n") })
+    let mut each = results.iter().map(|result| format!("{what} {}", result.summary()));
+    Some(Headline { tone, text: each.next()?, detail: lines(each) })
 }
 
 impl GoalSpec {
@@ -156,15 +156,14 @@ impl GoalSpec {
             [only] => format!("{label}: {only}"),
             _ => bullets(&format!("{label}s:"), items),
         };
-        let lines = [
+        lines([
             listed("Subgoal", &self.subgoals),
             listed("Check", &self.checks),
             listed("Protected path", &self.protect),
             listed("Keyword", &self.keywords),
             if self.evaluator == Evaluator::Llm { String::new() } else { format!("Evaluator: {}", self.evaluator) },
             format!("Limits: {}", self.budgets),
-        ];
-        lines.into_iter().filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")
+        ])
     }
 }
 

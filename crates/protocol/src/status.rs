@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::quantity::{show_count, show_dollars, show_seconds, show_tokens};
-use crate::text::{bullets, one_line};
+use crate::text::{bullets, lines, numbered, one_line};
 use crate::{ApprovalRequest, Budget, Budgets, Change, Job, Outcome, Proof, SessionId, Settings, Timestamp};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -47,15 +47,14 @@ impl SessionSummary {
             Some(outcome) => format!("Outcome: {outcome}"),
             None => format!("Active: {}", self.activity),
         };
-        let lines = [
+        lines([
             format!("Goal: {}", goal.goal),
-            bullets("Subgoals:", goal.subgoals.iter().zip(1..).map(|(text, number)| format!("{number}. {text}"))),
+            bullets("Subgoals:", numbered(&goal.subgoals)),
             bullets("Checks:", &goal.checks),
             state,
             if goal.reason.is_empty() { String::new() } else { format!("Reason: {}", goal.reason) },
             goal.details(),
-        ];
-        lines.into_iter().filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")
+        ])
     }
 }
 
@@ -154,7 +153,7 @@ impl GoalStatus {
     pub fn details(&self) -> String {
         let judge_cost = self.judge_cost_usd.filter(|&cost| cost > 0.0).map(|cost| format!(", {}", show_dollars(cost)));
         let judge = format!("{} tokens{}", show_tokens(self.judge_tokens), judge_cost.unwrap_or_default());
-        let lines = [
+        lines([
             self.proof.as_ref().map(|proof| format!("Proof: {proof}")).unwrap_or_default(),
             format!("Spent: {}", self.meters().join(" · ")),
             match (self.evaluations, self.judge_tokens) {
@@ -164,7 +163,6 @@ impl GoalStatus {
             },
             bullets("Altered tests:", &self.altered_tests),
             self.notes.join("\n"),
-        ];
-        lines.into_iter().filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")
+        ])
     }
 }

@@ -58,6 +58,16 @@ pub fn paragraphs<T: AsRef<str>>(parts: impl IntoIterator<Item = T>) -> String {
     parts.iter().map(|part| part.as_ref().trim_end_matches('\n')).collect::<Vec<_>>().join("\n\n")
 }
 
+/// Joins the parts that are not empty, a line each.
+pub fn lines(parts: impl IntoIterator<Item = String>) -> String {
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+}
+
+/// `1. first`, `2. second`.
+pub fn numbered(items: &[String]) -> impl Iterator<Item = String> {
+    items.iter().zip(1..).map(|(text, number)| format!("{number}. {text}"))
+}
+
 /// A heading and one `- item` a line, or nothing for no items.
 pub fn bullets<T: std::fmt::Display>(heading: &str, items: impl IntoIterator<Item = T>) -> String {
     let lines: String = items.into_iter().map(|item| format!("\n- {item}")).collect();

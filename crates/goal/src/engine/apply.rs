@@ -8,7 +8,7 @@ use attain_protocol::{
 };
 
 use super::{Bulk, Engine, Files, Run, RunningJob};
-use crate::clock::{after, between};
+use crate::clock::{between, end_of};
 use crate::goal::Goal;
 use crate::stall::Repetition;
 use crate::{Next, Task, fingerprint};
@@ -90,10 +90,7 @@ impl Engine {
                 self.open_requests.retain(|open| open.request != spend.request);
                 self.run.iter_mut().filter(|_| spend.usage.tokens() > 0).for_each(|run| run.repetition.saw_request());
             }
-            Event::Waiting(wait) => {
-                let until = after(now, Duration::try_from_secs_f64(wait.seconds).unwrap_or_default());
-                self.retry = Some((wait.cause.clone(), until));
-            }
+            Event::Waiting(wait) => self.retry = Some((wait.cause.clone(), end_of(wait, now))),
             Event::Folded => self.old.output = 0,
             Event::Summarised { .. } => (self.old, self.new) = Default::default(),
             Event::ConversationCleared => {

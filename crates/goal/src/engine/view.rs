@@ -23,11 +23,6 @@ impl Engine {
         self.goal.as_ref().map(|goal| goal.status(&self.session, now))
     }
 
-    /// Whether there was work since the last `idle` event.
-    pub fn is_busy(&self) -> bool {
-        self.busy
-    }
-
     pub fn is_halting(&self) -> bool {
         self.halt.is_some()
     }

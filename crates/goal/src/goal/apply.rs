@@ -1,14 +1,12 @@
 //! Folds events into a goal's state.
 
-use std::time::Duration;
-
 use attain_protocol::{
     Budgets, CommandResult, Evaluation, Evaluator, Event, GoalSpec, Halt, KeywordIn, NoAnswer, Outcome, Prompt,
     Purpose, RunEnd, Scan, Seq, Source, Timestamp, Verdict, WaitKind,
 };
 
 use super::{Baseline, Goal, State, Stop};
-use crate::clock::after;
+use crate::clock::end_of;
 use crate::review::Review;
 use crate::{budget, fingerprint, keyword, scope};
 
@@ -93,7 +91,7 @@ impl Goal {
             }
             Event::Waiting(wait) if wait.kind == WaitKind::UsageLimit && self.state == State::Active => {
                 self.clock.stop(now);
-                self.clock.start(after(now, Duration::try_from_secs_f64(wait.seconds).unwrap_or_default()));
+                self.clock.start(end_of(wait, now));
             }
             _ => {}
         }

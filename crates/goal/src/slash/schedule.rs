@@ -5,10 +5,10 @@ use attain_protocol::quantity;
 use super::scan::{Token, tokens, unquoted};
 use super::{LoopCommand, SlashError};
 
-pub const DEFAULT_LOOP_S: u64 = 10 * 60;
-pub const MIN_LOOP_S: u64 = 10;
+const DEFAULT_LOOP_S: u64 = 10 * 60;
+pub(super) const MIN_LOOP_S: u64 = 10;
 /// A loop expires after this long, so a longer interval would never come round.
-pub const MAX_LOOP_S: u64 = 3 * 24 * 3600;
+pub(super) const MAX_LOOP_S: u64 = crate::loops::LIFETIME.as_secs();
 /// As in `1 hour 30 minutes`.
 const MAX_INTERVAL_WORDS: usize = 4;
 

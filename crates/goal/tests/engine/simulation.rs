@@ -32,7 +32,7 @@ fn simulate(seed: u64) -> Option<Outcome> {
     };
     it.set_goal();
     for _ in 0..STEPS {
-        if it.rng.u8(..8) == 0 || !it.world.engine.is_busy() { it.interfere() } else { it.step() }
+        if it.rng.u8(..8) == 0 || !it.world.engine.is_at_work() { it.interfere() } else { it.step() }
     }
     for _ in 0..5_000 {
         if it.world.engine.under_way().is_none() {
@@ -340,7 +340,7 @@ impl Watch {
                 (self.is_held, self.user_waits) = (false, false);
                 self.forget_evidence();
             }
-            Event::RunEnded { end } if self.is_active => self.turns += u32::from(end.is_turn()),
+            Event::RunEnded { end: RunEnd::Finished | RunEnd::Spinning } if self.is_active => self.turns += 1,
             Event::Spent(spend) if self.is_active => {
                 self.tokens += spend.usage.tokens();
                 self.cost += spend.cost_usd.unwrap_or_default();

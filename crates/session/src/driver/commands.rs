@@ -2,10 +2,10 @@
 
 use attain_goal::slash::{self, COMMANDS, Command, LoopCommand};
 use attain_protocol::quantity::show_seconds;
-use attain_protocol::text::one_line;
+use attain_protocol::text::{lines, one_line};
 use attain_protocol::{
     AgentChoice, Answer, Approval, BudgetFlags, Decision, Errand, Event, Format, Halt, Input, Loop, MAX_INPUT_BYTES,
-    Outcome, Prompt, Source, Timestamp,
+    Outcome, Prompt, SlashCommand, Source, Timestamp,
 };
 
 use super::Driver;
@@ -55,12 +55,8 @@ impl Driver {
             Command::Loop(command) => self.loop_command(command),
             Command::Decide(decision) => self.decide(None, decision),
             Command::Help => {
-                let usages: Vec<String> = COMMANDS.iter().map(|it| format!("/{} {}", it.name, it.arguments)).collect();
-                let lines = usages
-                    .iter()
-                    .zip(COMMANDS)
-                    .map(|(usage, it)| format!("{}\n    {}", usage.trim_end(), it.description));
-                panel("Commands", lines.collect::<Vec<_>>().join("\n"))
+                let usage = |it: &SlashCommand| format!("/{} {}", it.name, it.arguments).trim_end().to_owned();
+                panel("Commands", lines(COMMANDS.iter().map(|it| format!("{}\n    {}", usage(it), it.description))))
             }
         }
     }
@@ -205,12 +201,12 @@ impl Driver {
             LoopCommand::List | LoopCommand::Clear if live.is_empty() => toast("No loop is set."),
             LoopCommand::List => {
                 let until = |time: Timestamp| show_seconds(time.duration_since(now).as_secs().max(0) as u64);
-                let lines = live.iter().map(|it| {
+                let loops = live.iter().map(|it| {
                     let Loop { id, every_s, text } = &it.repeat;
                     let (every, text) = (show_seconds(*every_s), one_line(text, 200));
                     format!("{id}. Every {every}, next in {}, ends in {}: {text}", until(it.due), until(it.expires))
                 });
-                panel("Loops", lines.collect::<Vec<_>>().join("\n"))
+                panel("Loops", lines(loops))
             }
             LoopCommand::Clear => {
                 self.journal.append_to(&mut state, [Event::LoopsCleared])?;

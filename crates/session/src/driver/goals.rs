@@ -2,7 +2,7 @@
 
 use attain_goal::slash::{self, GoalCommand, SubgoalCommand};
 use attain_goal::{ControlError, spec};
-use attain_protocol::text::one_line;
+use attain_protocol::text::{lines, numbered, one_line};
 use attain_protocol::{Answer, BudgetFlags, Event, GoalFlags, GoalSpec, Halt, Prompt, Timestamp};
 
 use super::Driver;
@@ -38,10 +38,7 @@ impl Driver {
             SubgoalCommand::List | SubgoalCommand::Clear if subgoals.is_empty() => {
                 return toast("There are no subgoals. `/subgoal TEXT` adds one.");
             }
-            SubgoalCommand::List => {
-                let lines = subgoals.iter().zip(1..).map(|(text, number)| format!("{number}. {text}"));
-                return panel("Subgoals", lines.collect::<Vec<_>>().join("\n"));
-            }
+            SubgoalCommand::List => return panel("Subgoals", lines(numbered(&subgoals))),
             SubgoalCommand::Add(text) => {
                 subgoals.push(text);
                 format!("Added subgoal {}.", subgoals.len())
