@@ -55,10 +55,15 @@ fn viewed(command: &str) -> Viewed {
     let is_viewer = |command: &&Command| match command.program() {
         "git" => command.operands().any(|operand| GIT_VIEWS.contains(&operand)),
         "find" => command.arguments().any(|argument| VIEWERS.contains(&argument)),
+        "awk" | "sed" if command.arguments().any(|argument| argument == "-f") => false,
         program => VIEWERS.contains(&program),
     };
     let (viewers, others): (Vec<_>, Vec<_>) = shell::commands(&list).into_iter().partition(is_viewer);
-    let is_log = |word: &shell::Word| word.text.ends_with(".log") || word.text.ends_with(".out");
+    let is_log = |word: &shell::Word| {
+        word.text.ends_with(".log")
+            || word.text.ends_with(".out")
+            || word.text.split('/').rev().skip(1).any(|folder| matches!(folder, "log" | "logs"))
+    };
     if viewers.is_empty() || others.iter().any(|other| !COMPANIONS.contains(&other.program())) {
         Viewed::Nothing
     } else if viewers.iter().flat_map(|viewer| viewer.all_words()).any(is_log) {
@@ -118,8 +123,19 @@ mod tests {
                 Viewed::Files,
                 &["cat notes", "cd a && ls; sed -n 1,9p t.sh | head", "git --no-pager diff", "ls | xargs cat"][..],
             ),
-            (Viewed::Logs, &["sleep 5; tail -n 20 deploy.log | grep -v debug", "cat < nohup.out"]),
-            (Viewed::Nothing, &["make | tail", "./run > out; cat out", "cat input | ./run", "git status", "ls", "("]),
+            (Viewed::Logs, &["sleep 5; tail -n 20 deploy.log | grep -v debug", "cat < nohup.out", "tail logs/today"]),
+            (
+                Viewed::Nothing,
+                &[
+                    "make | tail",
+                    "./run > out; cat out",
+                    "cat input | ./run",
+                    "git status",
+                    "awk -f sum.awk input",
+                    "ls",
+                    "(",
+                ],
+            ),
         ] {
             commands.iter().for_each(|command| assert_eq!(viewed(command), expected, "{command}"));
         }
