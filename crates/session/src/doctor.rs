@@ -14,7 +14,7 @@ use attain_tools::Mcp;
 use serde::Serialize;
 
 use crate::Attain;
-use crate::journal::State;
+use crate::state::State;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Finding {
@@ -42,7 +42,12 @@ fn finding(topic: &str, health: Health, text: impl ToString) -> Finding {
 impl Attain {
     /// Makes the list of sessions and the spend anew from the sessions' logs.
     pub fn rebuild(&self) -> Finding {
-        match self.0.store.rebuild(|id, records| Arc::unwrap_or_clone(State::replay(id, records).summary)) {
+        let rebuilt = self.0.store.rebuild(|id, records| {
+            let mut state = State::new(id);
+            state.fold(records);
+            Arc::unwrap_or_clone(state.summary)
+        });
+        match rebuilt {
             Ok(count) => finding(
                 "rebuild",
                 Health::Ok,

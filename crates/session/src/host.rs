@@ -14,7 +14,8 @@ use attain_protocol::{
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use crate::journal::{Journal, State};
+use crate::journal::Journal;
+use crate::state::State;
 
 /// One conversation: the session's own, which the log holds, or one aside from it, which is held here.
 pub(crate) struct SessionHost {

@@ -1,24 +1,22 @@
-//! A session's log, and the state that is folded from it.
+//! Appends to a session's log, and keeps its state in step.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use attain_agent::Conversation;
-use attain_goal::{Engine, Next, Policy};
-use attain_protocol::text::one_line;
-use attain_protocol::{
-    Activity, Delta, Event, Halt, Record, Seq, SessionId, SessionSummary, Settings, Timestamp, Update,
-};
+use attain_goal::Next;
+use attain_protocol::{Delta, Event, Halt, Record, Seq, SessionId, Timestamp, Update};
 use attain_store::{Owner, Store};
 use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::{broadcast, watch};
 
 use crate::Error;
 use crate::history::History;
+use crate::state::State;
 
 /// How far a subscriber may fall behind before it reads from the store instead.
 const BACKLOG: usize = 256;
-const TITLE_CHARS: usize = 120;
+/// A log is replayed this many records at a time, so that a long one takes no more memory than a short one.
+const PAGE: usize = 256;
 
 /// The only way to append to a session. An event is stored before anyone hears of it or acts on it.
 pub(crate) struct Journal {
@@ -30,89 +28,27 @@ pub(crate) struct Journal {
     position: watch::Sender<Seq>,
 }
 
-pub(crate) struct State {
-    pub(crate) engine: Engine,
-    pub(crate) conversation: Conversation,
-    pub(crate) summary: Arc<SessionSummary>,
-    pub(crate) seq: Seq,
-    last_at: Timestamp,
-    /// Why an append failed. The folded state is then ahead of the log, so nothing may follow.
-    pub(crate) broken: Option<String>,
-}
-
-impl State {
-    pub(crate) fn replay(id: &SessionId, records: &[Record]) -> Self {
-        let summary = SessionSummary {
-            id: id.clone(),
-            folder: Default::default(),
-            title: String::new(),
-            created: Timestamp::UNIX_EPOCH,
-            updated: Timestamp::UNIX_EPOCH,
-            settings: Settings::default(),
-            activity: Activity::Idle,
-            goal: None,
-            jobs: Vec::new(),
-            queued: 0,
-        };
-        let mut state = Self {
-            engine: Engine::new(id.clone(), Policy::default()),
-            conversation: History::of(records).conversation(id),
-            summary: Arc::new(summary),
-            seq: 0,
-            last_at: Timestamp::UNIX_EPOCH,
-            broken: None,
-        };
-        records.iter().for_each(|record| state.apply(record));
-        if let Some(last) = records.last() {
-            state.summarise(last.at);
-        }
-        state
-    }
-
-    fn apply(&mut self, record: &Record) {
-        (self.seq, self.last_at) = (record.seq, record.at);
-        self.engine.apply(record);
-        match &record.event {
-            Event::SessionStarted { folder, settings } => {
-                let summary = Arc::make_mut(&mut self.summary);
-                (summary.folder, summary.settings, summary.created) = (folder.clone(), settings.clone(), record.at);
-            }
-            Event::SettingsChanged { settings } => Arc::make_mut(&mut self.summary).settings = settings.clone(),
-            Event::GoalSet { spec } | Event::GoalEdited { spec } => self.entitle(&spec.text),
-            Event::Queued(prompt) if self.summary.title.is_empty() => self.entitle(&prompt.text),
-            Event::ErrandAsked { errand: attain_protocol::Errand::Draft(wish) } if self.summary.title.is_empty() => {
-                self.entitle(wish)
-            }
-            _ => {}
-        }
-    }
-
-    fn entitle(&mut self, text: &str) {
-        Arc::make_mut(&mut self.summary).title = one_line(text, TITLE_CHARS);
-    }
-
-    fn summarise(&mut self, now: Timestamp) {
-        let (activity, goal) = (self.engine.activity(now), self.engine.status(now));
-        let (jobs, queued) = (self.engine.jobs().cloned().collect::<Vec<_>>(), self.engine.queued_messages());
-        let old = &self.summary;
-        if (&activity, &goal, &jobs, queued) != (&old.activity, &old.goal, &old.jobs, old.queued)
-            || old.updated < old.created
-        {
-            let summary = Arc::make_mut(&mut self.summary);
-            (summary.activity, summary.goal, summary.jobs, summary.queued) = (activity, goal, jobs, queued);
-            summary.updated = now;
-        }
-    }
-}
-
 impl Journal {
     pub(crate) fn open(store: &Store, owner: Owner) -> Result<Self, Error> {
-        let state = State::replay(owner.id(), &store.records(owner.id(), 0, usize::MAX)?);
+        let (mut state, mut was_rewound) = (State::new(owner.id()), false);
+        while let page @ [_, ..] = &store.records(owner.id(), state.seq, PAGE)?[..] {
+            state.fold(page);
+            was_rewound |= rewinds(page);
+        }
         let (updates, position) = (broadcast::Sender::new(BACKLOG), watch::Sender::new(state.seq));
         let (state, is_streaming) = (Mutex::new(state), AtomicBool::new(false));
         let journal = Self { owner, store: store.clone(), state, updates, is_streaming, position };
+        if was_rewound {
+            journal.rewind(&mut journal.state())?;
+        }
         journal.recover()?;
         Ok(journal)
+    }
+
+    /// Makes the conversation anew, without what is undone.
+    fn rewind(&self, state: &mut State) -> Result<(), Error> {
+        state.conversation = History::of(&self.records_after(0)?).conversation(self.id());
+        Ok(())
     }
 
     /// Work that the log shows as under way died with its process. This closes it, and starts nothing.
@@ -180,11 +116,7 @@ impl Journal {
         let old_summary = state.summary.clone();
         let records: Vec<Record> =
             events.into_iter().zip(state.seq + 1..).map(|(event, seq)| Record { event, seq, at }).collect();
-        for record in &records {
-            state.apply(record);
-            state.conversation.apply(&record.event);
-        }
-        state.summarise(at);
+        state.fold(&records);
         let summary = (!Arc::ptr_eq(&old_summary, &state.summary)).then(|| state.summary.clone());
         let stored = self.owner.append(&records, summary.as_deref());
         self.position.send_replace(state.seq);
@@ -192,8 +124,8 @@ impl Journal {
             state.summary = old_summary;
             return Err(Error::Broken(state.broken.insert(error.to_string()).clone()));
         }
-        if records.iter().any(|record| matches!(record.event, Event::Undone { .. } | Event::Redone { .. })) {
-            state.conversation = History::of(&self.records_after(0)?).conversation(self.id());
+        if rewinds(&records) {
+            self.rewind(state)?;
         }
         if records.iter().any(|record| matches!(record.event, Event::Replied(_) | Event::RunEnded { .. })) {
             self.is_streaming.store(false, Ordering::Relaxed);
@@ -224,4 +156,8 @@ impl Journal {
     pub(crate) fn position(&self) -> watch::Receiver<Seq> {
         self.position.subscribe()
     }
+}
+
+fn rewinds(records: &[Record]) -> bool {
+    records.iter().any(|record| matches!(record.event, Event::Undone { .. } | Event::Redone { .. }))
 }

@@ -16,6 +16,7 @@ mod queries;
 mod report;
 mod secrets;
 mod settings;
+mod state;
 mod subscription;
 mod tasks;
 mod workshop;
