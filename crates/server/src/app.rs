@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use attain_protocol::{Answer, Input, SessionFlags, SessionId, SessionSummary};
+use attain_protocol::{Answer, Input, Report, SessionFlags, SessionId, SessionSummary};
 use attain_session::{Attain, Error};
 use axum::Router;
 use axum::extract::DefaultBodyLimit;
@@ -87,24 +87,22 @@ impl App {
         self.read(move |app| {
             let summary = app.attain.summary(&id)?;
             let secrets = Secrets(app.attain.session_redactor(&id, &summary.folder));
-            Ok((secrets.remove(&summary)?, secrets))
+            Ok((secrets.remove(summary)?, secrets))
         })
         .await
     }
 
-    pub(crate) fn public(&self, summaries: &[SessionSummary]) -> Result<Vec<SessionSummary>, Error> {
-        let public = |summary: &SessionSummary| {
-            let secrets = self.secrets.lately(&self.attain, &summary.folder);
-            match self.attain.remembered_redactor(&summary.id) {
-                Some(earlier) => secrets.remove(&Secrets(earlier).remove(summary)?),
-                None => secrets.remove(summary),
-            }
-        };
-        summaries.iter().map(public).collect()
+    /// A summary for a list, without its secrets.
+    pub(crate) fn listed(&self, summary: SessionSummary) -> Result<SessionSummary, Error> {
+        let secrets = self.secrets.lately(&self.attain, &summary.folder);
+        match self.attain.remembered_redactor(&summary.id) {
+            Some(earlier) => secrets.remove(Secrets(earlier).remove(summary)?),
+            None => secrets.remove(summary),
+        }
     }
 
     pub(crate) async fn goal_settings(&self) -> Result<Map<String, Value>, Problem> {
-        self.read(|app| app.secrets.lately(&app.attain, &app.folder).remove(&app.attain.goal_settings()?)).await
+        self.read(|app| app.secrets.lately(&app.attain, &app.folder).remove(app.attain.goal_settings()?)).await
     }
 
     /// Refuses a value that was shown without its secret, which saving it would lose.
@@ -119,7 +117,15 @@ impl App {
     pub(crate) async fn send(&self, id: &SessionId, input: Input) -> Result<Answer, Problem> {
         match self.attain.send(id, input).await? {
             turn @ Answer::Turn { .. } => Ok(turn),
-            answer => Ok(self.session(id).await?.1.remove(&answer)?),
+            answer => {
+                let (_, secrets) = self.session(id).await?;
+                self.read(move |_| secrets.remove(answer)).await
+            }
         }
+    }
+
+    pub(crate) async fn report(&self, id: &SessionId) -> Result<(SessionSummary, Report), Problem> {
+        let ((summary, secrets), report) = (self.session(id).await?, self.attain.report(id).await?);
+        Ok((summary, self.read(move |_| secrets.remove(report)).await?))
     }
 }

@@ -49,6 +49,8 @@ impl Feed {
 
     /// Cancel-safe.
     pub(crate) async fn next(&mut self) -> Result<Update, Error> {
+        // A long log is ready all at once, and goals run on this thread too.
+        tokio::task::consume_budget().await;
         loop {
             if let Some(update) = self.ready.pop_front() {
                 return Ok(update);
@@ -57,7 +59,7 @@ impl Feed {
                 let (secrets, record) = (reading.await, record.clone());
                 self.held = None;
                 self.secrets = secrets.map_err(bug)??;
-                return Ok(Update::Record(Arc::new(public(&record, &self.secrets)?)));
+                return Ok(Update::Record(Arc::new(public(Arc::unwrap_or_clone(record), &self.secrets)?)));
             }
             let update = match self.subscription.next().await? {
                 Update::Delta(Delta::Text(piece)) => self.words(Delta::Text, |feed| feed.text.push(&piece)),
@@ -78,9 +80,9 @@ impl Feed {
                         let text = self.words(Delta::Text, |feed| feed.text.finish());
                         self.ready.extend(thinking.into_iter().chain(text));
                     }
-                    Some(Update::Record(Arc::new(public(&record, &self.secrets)?)))
+                    Some(Update::Record(Arc::new(public(Arc::unwrap_or_clone(record), &self.secrets)?)))
                 }
-                Update::Summary(summary) => Some(Update::Summary(self.secrets.remove(&summary)?)),
+                Update::Summary(summary) => Some(Update::Summary(self.secrets.remove(summary)?)),
             };
             self.ready.extend(update);
         }
@@ -98,12 +100,11 @@ fn has_output(event: &Event) -> bool {
 }
 
 /// The record without its secrets, and without the provider's own copy of a reply.
-pub(crate) fn public(record: &Record, secrets: &Secrets) -> Result<Record, Error> {
-    let mut record = secrets.remove(record)?;
+pub(crate) fn public(mut record: Record, secrets: &Secrets) -> Result<Record, Error> {
     if let Event::Replied(reply) = &mut record.event {
         reply.native = None;
     }
-    Ok(record)
+    secrets.remove(record)
 }
 
 /// Holds back an unfinished word, since a key that comes in two pieces would be recognised in neither.

@@ -3,6 +3,8 @@
 const TOAST_MS = 6000;
 /** Within this many pixels of the end, the conversation follows new messages. */
 const NEAR_END = 80;
+/** A page that follows new messages keeps this many whole stretches of them. Each begins with a button. */
+const STRETCHES = 2;
 
 /** @type {ReturnType<typeof setTimeout> | undefined} */
 let toastTimer;
@@ -40,7 +42,7 @@ export function parse(html) {
 }
 
 /**
- * Each element replaces the one with its id, or else joins the messages.
+ * Each element replaces the one with its id, or else joins the one that it names, by default the messages.
  * @param {string} html
  */
 export async function patch(html) {
@@ -50,11 +52,20 @@ export async function patch(html) {
   const focused = document.activeElement?.id;
   for (const part of [...parse(html).children]) {
     if (part.id) element(part.id).replaceWith(part);
-    else element("messages").append(part);
+    else element(part.getAttribute("data-joins") ?? "messages").append(part);
   }
   if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
-  if (wasAtEnd) scrollToEnd();
+  if (wasAtEnd) {
+    dropOldMessages();
+    scrollToEnd();
+  }
   entitle();
+}
+
+/** Each change would take longer the more the page holds. The button that is then first brings them back. */
+function dropOldMessages() {
+  const first = [...document.querySelectorAll(".earlier")].at(-1 - STRETCHES);
+  while (first?.previousSibling) first.previousSibling.remove();
 }
 
 /** @param {HTMLElement} scroller */

@@ -34,7 +34,11 @@ pub(super) async fn list(
     Query(Listing { folder, limit }): Query<Listing>,
 ) -> Result<Json<Vec<SessionSummary>>, Problem> {
     let (folder, limit) = (folder.map(|folder| app.resolve(folder.as_ref())), limit.unwrap_or(DEFAULT_LIMIT));
-    app.read(move |app| app.public(&app.attain.sessions(folder.as_deref(), limit.into())?)).await.map(Json)
+    app.read(move |app| {
+        app.attain.sessions(folder.as_deref(), limit.into())?.into_iter().map(|it| app.listed(it)).collect()
+    })
+    .await
+    .map(Json)
 }
 
 #[derive(Default, Deserialize, ToSchema)]
@@ -94,15 +98,16 @@ pub(super) async fn records(
 ) -> Result<Json<Vec<Record>>, Problem> {
     let (_, secrets) = app.session(&id).await?;
     let (after, limit) = (after.unwrap_or(0), limit.unwrap_or(DEFAULT_LIMIT).min(MAX_RECORDS).into());
-    app.read(move |app| app.attain.records(&id, after, limit)?.iter().map(|it| feed::public(it, &secrets)).collect())
-        .await
-        .map(Json)
+    app.read(move |app| {
+        app.attain.records(&id, after, limit)?.into_iter().map(|it| feed::public(it, &secrets)).collect()
+    })
+    .await
+    .map(Json)
 }
 
 /// The latest goal's outcome, with its proof, timeline and diff
 #[utoipa::path(get, path = "/api/sessions/{id}/report", operation_id = "goal.report", params(("id" = String, Path)),
     responses((status = 200, description = "The report", body = Report)))]
 pub(super) async fn report(State(app): State<App>, Path(id): Path<SessionId>) -> Result<Json<Report>, Problem> {
-    let (_, secrets) = app.session(&id).await?;
-    Ok(Json(secrets.remove(&app.attain.report(&id).await?)?))
+    Ok(Json(app.report(&id).await?.1))
 }

@@ -9,9 +9,10 @@ use axum::Json;
 use axum::extract::{Path, Query, State};
 use axum::http::HeaderMap;
 use axum::response::{Response, sse};
-use futures::{FutureExt, stream};
+use futures::stream;
 use maud::{Markup, html};
 use serde::{Deserialize, Serialize};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use super::transcript::{Transcript, is_for_a_toast};
 use super::widgets::sentence;
@@ -79,16 +80,18 @@ async fn messages_up_to(
         let mut transcript = transcript_at(app, &id, start, &secrets)?;
         let records = app.attain.records(&id, start, (end - start) as usize)?;
         let messages = html! {
-            @if start > 0 {
-                button.earlier type="button" data-earlier={ "/ui/sessions/" (id) "/earlier?at=" (start) } {
-                    "Show earlier messages"
-                }
-            }
-            @for record in &records { (transcript.message(&feed::public(record, &secrets)?)) }
+            @if start > 0 { (earlier_button(&id, start)) }
+            @for record in records { (transcript.message(&feed::public(record, &secrets)?)) }
         };
         Ok((messages, transcript))
     })
     .await
+}
+
+fn earlier_button(id: &SessionId, at: Seq) -> Markup {
+    html! {
+        button.earlier type="button" data-earlier={ "/ui/sessions/" (id) "/earlier?at=" (at) } { "Show earlier messages" }
+    }
 }
 
 /// Knows the calls that were running at this position.
@@ -133,16 +136,19 @@ impl Live {
     async fn frame(&mut self) -> Result<sse::Event, Error> {
         let mut html = String::new();
         while html.is_empty() {
-            if let Ok(first) = tokio::time::timeout(TICK, self.feed.next()).await {
-                tokio::time::sleep(FRAME).await;
-                let more = std::iter::from_fn(|| self.feed.next().now_or_never()).take(WINDOW as usize);
-                for update in std::iter::once(first).chain(more).collect::<Vec<_>>() {
+            if let Ok(first) = timeout(TICK, self.feed.next()).await {
+                html += &self.take(first?);
+                let end = Instant::now() + FRAME;
+                while Instant::now() < end
+                    && let Ok(update) = timeout_at(end, self.feed.next()).await
+                {
                     html += &self.take(update?);
                 }
             }
+            let settled = self.transcript.settle();
             let header = goal::header(&self.app, &self.summary, Timestamp::now());
             let parts = header.into_iter().chain(self.transcript.unfinished()).chain([goal::activity(&self.summary)]);
-            html += &self.sent.changes(parts);
+            html.extend([self.sent.changes(parts), settled.into_string()]);
         }
         Ok(feed::event("html", &html).id(self.position.to_string()))
     }
@@ -152,7 +158,12 @@ impl Live {
         match update {
             Update::Record(record) => {
                 self.position = record.seq;
-                return self.transcript.message(&record).into_string();
+                let message = html! {
+                    (self.transcript.message(&record))
+                    // The page may drop all that is above such a button, so that it does not grow without end.
+                    @if record.seq % WINDOW == 0 { (earlier_button(&self.summary.id, record.seq)) }
+                };
+                return message.into_string();
             }
             Update::Delta(delta) => self.transcript.hear(delta),
             Update::Summary(summary) => self.summary = SessionSummary::clone(&summary),

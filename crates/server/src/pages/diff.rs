@@ -6,6 +6,8 @@ use attain_protocol::text::{clip, plain};
 use maud::{Markup, html};
 use similar::{ChangeTag, TextDiff};
 
+/// The browser lays out only the pieces that are near its window.
+const PIECE_LINES: usize = 200;
 const MAX_EDIT_BYTES: usize = 16_000;
 /// After this, a coarser diff will do.
 const PATIENCE: Duration = Duration::from_millis(20);
@@ -24,7 +26,13 @@ pub(super) fn unified(diff: &str) -> Markup {
         Some(b' ') | None => "same",
         Some(_) => "file",
     };
-    html! { pre.diff { @for (index, line) in lines.iter().enumerate() { span.(class(index)) { (line) "\n" } } } }
+    html! {
+        div.pieces {
+            @for (start, piece) in (0..).step_by(PIECE_LINES).zip(lines.chunks(PIECE_LINES)) {
+                pre.diff { @for (index, line) in (start..).zip(piece) { span.(class(index)) { (line) "\n" } } }
+            }
+        }
+    }
 }
 
 /// What a tool call replaces, and with what.

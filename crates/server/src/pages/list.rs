@@ -81,7 +81,7 @@ async fn list(app: &App, selection: Selection) -> Result<Markup, Problem> {
     app.read(move |app| {
         let (rows, search, now) = (selection.rows(), selection.search.to_lowercase(), Timestamp::now());
         let mut sessions = app.attain.sessions(None, if search.is_empty() { rows + 1 } else { usize::MAX })?;
-        sessions.retain(|summary| matches(app, summary, &search));
+        sessions.retain(|summary| search.is_empty() || matches(app, summary, &search));
         let has_more = sessions.len() > rows;
         sessions.truncate(rows);
         // What is at work comes first and keeps its place, so that no row moves from under a finger.
@@ -89,10 +89,13 @@ async fn list(app: &App, selection: Selection) -> Result<Markup, Problem> {
             Activity::Idle => (true, std::cmp::Reverse(summary.updated)),
             _ => (false, std::cmp::Reverse(summary.created)),
         });
+        // A row shows only the title, and a goal's whole text would take long to redact.
+        sessions.iter_mut().flat_map(|summary| &mut summary.goal).for_each(|goal| goal.goal.clear());
+        let is_empty = sessions.is_empty();
         Ok(html! {
             div #sessions .card.list {
-                @for summary in app.public(&sessions)? { (row(app, &summary, now)) }
-                @if sessions.is_empty() {
+                @for summary in sessions { (row(app, &app.listed(summary)?, now)) }
+                @if is_empty {
                     p.empty { @if search.is_empty() { "No sessions yet. Set a goal above." } @else { "None matches." } }
                 } @else if has_more && rows < MAX_ROWS && search.is_empty() {
                     a.empty href={ "/?rows=" (rows * 4) } { "Show more" }

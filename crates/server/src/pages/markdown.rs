@@ -5,12 +5,62 @@ use maud::{Markup, PreEscaped, html};
 use pulldown_cmark::{Alignment, CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
 const SAFE_SCHEMES: [&str; 3] = ["http://", "https://", "mailto:"];
+/// The browser lays out only the pieces that are near its window.
+const PIECE_BYTES: usize = 8_000;
+const NEXT_PIECE: &str = r#"</div><div class="prose">"#;
 
 pub(super) fn render(text: &str) -> Markup {
     let text = plain(text);
+    let (mut closings, mut piece_start) = (Vec::new(), 0);
+    let events = events(&text).flat_map(|(event, block_start)| {
+        let next_piece = block_start.filter(|start| start - piece_start >= PIECE_BYTES).map(|start| {
+            piece_start = start;
+            Event::Html(NEXT_PIECE.into())
+        });
+        next_piece.into_iter().chain([disarm(event, &mut closings)])
+    });
+    let mut rendered = String::new();
+    pulldown_cmark::html::push_html(&mut rendered, events);
+    html! { div.pieces { div.prose { (PreEscaped(rendered)) } } }
+}
+
+/// Takes the start out of a long text that is still growing, so that it need not be drawn again and again.
+pub(super) fn take_settled(text: &mut String) -> Option<String> {
+    if text.len() < 2 * PIECE_BYTES {
+        return None;
+    }
+    let last_block = events(text).filter_map(|(_, block_start)| block_start).last().unwrap_or_default();
+    let line_start = |at: usize| text[..at].rfind('\n').map_or(0, |end| end + 1);
+    let is_near_end = |cut: &usize| text.len() - cut <= PIECE_BYTES;
+    let rest = match Some(line_start(last_block)).filter(is_near_end) {
+        Some(cut) => text.split_off(cut),
+        // The last block is too long in itself. If it is code, its rest needs a fence again.
+        None => {
+            let fence = ["```", "~~~"].into_iter().find(|fence| text[last_block..].starts_with(fence));
+            let cut = Some(line_start(text.trim_end().len())).filter(is_near_end).unwrap_or(text.len());
+            fence.map(|fence| format!("{fence}\n")).unwrap_or_default() + &text.split_off(cut)
+        }
+    };
+    Some(std::mem::replace(text, rest))
+}
+
+/// Each event, and its place in the text if it starts a block at the top level.
+fn events(text: &str) -> impl Iterator<Item = (Event<'_>, Option<usize>)> {
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
-    let mut closings = Vec::new();
-    let events = Parser::new_ext(&text, options).map(|event| match event {
+    Parser::new_ext(text, options).into_offset_iter().scan(0, |depth, (event, range)| {
+        let block_start = (*depth == 0).then_some(range.start);
+        match event {
+            Event::Start(_) => *depth += 1,
+            Event::End(_) => *depth -= 1,
+            _ => {}
+        }
+        Some((event, block_start))
+    })
+}
+
+/// `closings` has the end tags of the links that are open.
+fn disarm<'a>(event: Event<'a>, closings: &mut Vec<&'static str>) -> Event<'a> {
+    match event {
         Event::Html(text) | Event::InlineHtml(text) => Event::Text(text),
         Event::Start(Tag::HtmlBlock | Tag::CodeBlock(_)) => Event::Start(Tag::CodeBlock(CodeBlockKind::Indented)),
         Event::End(TagEnd::HtmlBlock) => Event::End(TagEnd::CodeBlock),
@@ -28,17 +78,45 @@ pub(super) fn render(text: &str) -> Markup {
         }
         Event::End(TagEnd::Link | TagEnd::Image) => Event::InlineHtml(closings.pop().unwrap_or_default().into()),
         event => event,
-    });
-    let mut rendered = String::new();
-    pulldown_cmark::html::push_html(&mut rendered, events);
-    html! { div.prose { (PreEscaped(rendered)) } }
+    }
 }
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
     fn rendered(text: &str) -> String {
-        let html = super::render(text).into_string();
-        html["<div class=\"prose\">".len()..html.len() - "</div>".len()].replace('\n', "")
+        let html = render(text).into_string();
+        html[r#"<div class="pieces"><div class="prose">"#.len()..html.len() - "</div></div>".len()].replace('\n', "")
+    }
+
+    /// The text as a page has it, once it has come a hundred characters at a time.
+    fn streamed(whole: &str) -> String {
+        let (mut shown, mut text) = (String::new(), String::new());
+        for piece in whole.chars().collect::<Vec<_>>().chunks(100) {
+            text.extend(piece);
+            shown.extend(take_settled(&mut text).map(|settled| rendered(&settled)));
+            assert!(text.len() < 2 * PIECE_BYTES);
+        }
+        shown + &rendered(&text)
+    }
+
+    #[test]
+    fn a_long_text_is_cut_between_its_blocks_whether_it_comes_whole_or_streams() {
+        let section = "## Étape\n\n- one\n\n- two\n\n```sh\na\n\nb\n```\n\n> c\n\n";
+        let long = section.repeat(1000);
+        assert!(rendered(&long).matches(NEXT_PIECE).count() >= 5);
+        for shown in [rendered(&long), streamed(&long)] {
+            assert_eq!(shown.replace(NEXT_PIECE, ""), rendered(section).repeat(1000));
+        }
+    }
+
+    #[test]
+    fn one_long_block_streams_without_loss_and_code_stays_code() {
+        let code = streamed(&format!("```rust\n{}```\nafter", "# x\n".repeat(10_000)));
+        let expected = format!("<pre><code>{}</code></pre><p>after</p>", "# x".repeat(10_000));
+        assert_eq!(code.replace(NEXT_PIECE, "").replace("</code></pre><pre><code>", ""), expected);
+        assert_eq!(streamed(&"語".repeat(20_000)).matches('語').count(), 20_000);
     }
 
     #[test]

@@ -2,7 +2,7 @@
 //!
 //! Every address gives the same empty page, whose script fetches the contents from under `/ui` with the token. Where
 //! the contents name a stream in `data-live`, its events are HTML: each element replaces the one with its id, or else
-//! joins the messages.
+//! joins the one that its `data-joins` names, by default the messages.
 
 mod chart;
 mod conversation;

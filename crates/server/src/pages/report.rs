@@ -2,7 +2,7 @@
 
 use attain_protocol::quantity::{show_count, show_dollars, show_seconds, show_tokens};
 use attain_protocol::text::plain;
-use attain_protocol::{Change, GoalStatus, Milestone, Report, SessionId, Tone, Verdict};
+use attain_protocol::{Change, GoalStatus, Milestone, Report, SessionId, SessionSummary, Tone, Verdict};
 use axum::extract::{Path, State};
 use maud::{Markup, html};
 
@@ -13,16 +13,19 @@ use crate::app::App;
 const MAX_LISTED: usize = 200;
 
 pub(super) async fn page(State(app): State<App>, Path(id): Path<SessionId>) -> Page {
-    let (summary, secrets) = app.session(&id).await?;
-    let Report { status, reply, commands, timeline, changes, commits, left_out, diff } =
-        secrets.remove(&app.attain.report(&id).await?)?;
+    let (summary, report) = app.report(&id).await?;
+    super::page(app.read(move |_| Ok(render(&summary, report))).await?)
+}
+
+fn render(summary: &SessionSummary, report: Report) -> Markup {
+    let Report { status, reply, commands, timeline, changes, commits, left_out, diff } = report;
     let section = |title: &str, is_empty: bool, body: Markup| {
         html! { @if !is_empty { section.card { h2 { (title) } (body) } } }
     };
-    super::page(html! {
+    html! {
         div.column.sheet {
-            a href={ "/sessions/" (id) } { "← Conversation" }
-            div.heading { h1 { (goal::title(&summary)) } (goal::badge(&status)) }
+            a href={ "/sessions/" (summary.id) } { "← Conversation" }
+            div.heading { h1 { (goal::title(summary)) } (goal::badge(&status)) }
             @if !status.reason.is_empty() { p.lines { (sentence(&status.reason)) } }
             (spend(&status))
             (section("Goal", status.goal == summary.title && status.subgoals.is_empty(), html! {
@@ -50,7 +53,7 @@ pub(super) async fn page(State(app): State<App>, Path(id): Path<SessionId>) -> P
             }))
             (section("Changes", changes.is_empty(), html! { (files(&changes)) (diff::unified(&diff)) }))
         }
-    })
+    }
 }
 
 fn spend(status: &GoalStatus) -> Markup {

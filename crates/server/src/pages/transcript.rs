@@ -16,8 +16,11 @@ use crate::secrets::Secrets;
 #[derive(Default)]
 pub(super) struct Transcript {
     calls: Vec<ToolCall>,
+    /// The end of the reply in the making. Its start may have settled.
     text: String,
     thinking: String,
+    /// Tells this reply from the last, whose settled start must go.
+    restarts: u64,
 }
 
 /// The user's commands to a goal are answered in a toast and show in the header, not among the messages.
@@ -37,21 +40,26 @@ impl Transcript {
                 return Some(self.calls.remove(self.calls.iter().position(|call| call.id == result.call)?));
             }
             Event::Replied(_) => self.hear(Delta::Restart),
-            Event::RunEnded { .. } | Event::Idle => *self = Self::default(),
+            Event::RunEnded { .. } | Event::Idle => {
+                self.calls.clear();
+                self.hear(Delta::Restart);
+            }
             _ => {}
         }
         None
     }
 
     pub(super) fn without(self, secrets: &Secrets) -> Result<Self, Error> {
-        Ok(Self { calls: secrets.remove(&self.calls)?, ..self })
+        Ok(Self { calls: secrets.remove(self.calls)?, ..self })
     }
 
     pub(super) fn hear(&mut self, delta: Delta) {
         match delta {
             Delta::Text(text) => self.text += &text,
             Delta::Thinking(text) => self.thinking += &text,
-            Delta::Restart => (self.text, self.thinking) = Default::default(),
+            Delta::Restart => {
+                (self.text, self.thinking, self.restarts) = (String::new(), String::new(), self.restarts + 1)
+            }
         }
     }
 
@@ -89,10 +97,18 @@ impl Transcript {
         }
     }
 
-    pub(super) fn unfinished(&self) -> [Markup; 2] {
+    /// What joins the settled start of the reply. It follows [`Self::unfinished`] onto the page.
+    pub(super) fn settle(&mut self) -> Markup {
+        let Some(text) = markdown::take_settled(&mut self.text) else { return Markup::default() };
+        self.thinking.clear();
+        html! { div data-joins="settled" { (markdown::render(&text)) } }
+    }
+
+    pub(super) fn unfinished(&self) -> [Markup; 3] {
         let thought = self.thinking.trim_end().lines().next_back().filter(|_| self.text.is_empty());
         [
             html! { div #calls .thread { @for call in &self.calls { (tool(call, None)) } } },
+            html! { div #settled .thread.pieces data-reply=(self.restarts) {} },
             html! {
                 div #draft .thread {
                     @if let Some(thought) = thought { p.muted { (one_line(thought, 300)) } }
