@@ -23,10 +23,13 @@ jobs:
         run: sudo apt-get update && sudo apt-get install -y musl-tools
       - run: rustup toolchain install 1.95 --profile minimal --target ${{ matrix.target }} && rustup default 1.95
       - run: scripts/package ${{ matrix.target }}
+      - name: The tag names the binary's version
+        run: test "$(target/dist/attain-${{ matrix.target }}/attain --version)" = "attain ${GITHUB_REF_NAME#v}"
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}
           path: target/dist/*.tar.gz
+          if-no-files-found: error
 
   publish:
     needs: build
