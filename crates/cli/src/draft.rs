@@ -47,7 +47,10 @@ pub(crate) async fn draft(
 fn run_command(Proposal { goal, checks, protect, .. }: &Proposal) -> Result<String, shlex::QuoteError> {
     let checks = checks.iter().flat_map(|check| ["--check", check]);
     let protect = protect.iter().flat_map(|glob| ["--protect", glob]);
-    shlex::try_join(["attain", "run", goal].into_iter().chain(checks).chain(protect))
+    let flags: Vec<&str> = checks.chain(protect).collect();
+    // A goal that begins with a dash would be read as a flag.
+    let words = if goal.starts_with('-') { [flags, vec!["--", goal]] } else { [vec![goal.as_str()], flags] };
+    shlex::try_join(["attain", "run"].into_iter().chain(words.concat()))
 }
 
 async fn is_approved() -> anyhow::Result<bool> {

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 
 use attain_protocol::quantity::show_count;
 use attain_protocol::text::one_line;
-use attain_protocol::{Event, GoalStatus, Outcome, Proposal, Record, Seq, SessionId, Timestamp, Update};
+use attain_protocol::{Event, GoalStatus, Outcome, Proposal, Record, RunEnd, Seq, SessionId, Timestamp, Update};
 use attain_session::{Attain, Error};
 use tokio::sync::watch;
 
@@ -30,6 +30,7 @@ pub(crate) struct Follower<'a> {
     stop: Option<Record>,
     has_goal: bool,
     has_failed: bool,
+    /// Held back, for `attain draft` to take and print in its own way.
     pub(crate) proposal: Option<Proposal>,
 }
 
@@ -115,7 +116,7 @@ impl<'a> Follower<'a> {
             Event::RunStarted { .. } => self.reply.clear(),
             Event::Replied(reply) if !reply.text.trim().is_empty() => self.reply.clone_from(&reply.text),
             Event::GoalSet { .. } | Event::GoalResumed { .. } if !self.has_goal => self.has_goal = true,
-            Event::RunEnded { end: attain_protocol::RunEnd::Failed(_) } => self.has_failed = true,
+            Event::RunEnded { end: RunEnd::Failed(_) } => self.has_failed = true,
             Event::Surveyed { changed, commits, .. } => self.work = describe_work(changed, commits.len()),
             Event::ErrandEnded { proposal } => self.proposal.clone_from(proposal),
             Event::GoalSet { .. } | Event::GoalResumed { .. } | Event::GoalStopped(_) => {
@@ -134,9 +135,11 @@ impl<'a> Follower<'a> {
         if self.output.json {
             return print::json(record);
         }
-        // The goal's stop is about to give the same cause.
-        if !(self.has_goal && matches!(record.event, Event::RunEnded { end: attain_protocol::RunEnd::Failed(_) })) {
-            self.progress.event(&record.event).ok();
+        match &record.event {
+            // The goal's stop is about to give the same cause.
+            Event::RunEnded { end: RunEnd::Failed(_) } if self.has_goal => {}
+            Event::ErrandEnded { proposal: Some(_) } => {}
+            event => self.progress.event(event).unwrap_or_default(),
         }
         Ok(())
     }
@@ -145,11 +148,14 @@ impl<'a> Follower<'a> {
         if let Event::GoalStopped(status) = &self.stop.as_ref()?.event { Some(status) } else { None }
     }
 
-    /// Prints the final reply and the short report.
+    /// Prints the final reply or proposal, and the short report.
     fn conclude(&mut self) -> Option<Outcome> {
         let is_on_screen_already = io::stdout().is_terminal() && io::stderr().is_terminal();
         if !(self.output.json || self.reply.is_empty() || is_on_screen_already) {
             print::line(&self.reply).ok();
+        }
+        if let Some(proposal) = self.proposal.take().filter(|_| !self.output.json) {
+            print::line(&proposal.command).ok();
         }
         let (outcome, stop) = (self.status()?.outcome?, self.stop.take()?);
         self.emit(&stop).ok();

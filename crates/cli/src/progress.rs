@@ -71,7 +71,7 @@ impl Progress {
         }
     }
 
-    pub(crate) fn headline(&mut self, Headline { tone, text, detail }: &Headline) -> io::Result<()> {
+    fn headline(&mut self, Headline { tone, text, detail }: &Headline) -> io::Result<()> {
         self.line(style(*tone), &format!("{} {}", tone.mark(), text.replace('\n', "\n  ")))?;
         self.indented(Style::new(), detail)
     }

@@ -26,8 +26,6 @@ pub(crate) async fn open(
     let session = (latest || session.is_some()).then(|| attain.find(session.as_deref(), folder)).transpose()?;
     let mut signals = Signals::listen()?;
     let signal = attain_tui::run(attain, folder, session, &flags, signals.next()).await?;
-    tokio::select! {
-        () = attain.shutdown() => Ok(signal.map_or(0, |signal| SIGNALLED + signal)),
-        signal = signals.next() => std::process::exit((SIGNALLED + signal).into()),
-    }
+    signals.unless_hurried(attain.shutdown()).await;
+    Ok(signal.map_or(0, |signal| SIGNALLED + signal))
 }

@@ -48,11 +48,8 @@ pub(crate) async fn serve(attain: &Attain, folder: &Path, serve: Serve) -> anyho
         bridges.close().await;
         server.close().await;
     };
-    tokio::select! {
-        () = close => Ok(0),
-        // Asked twice, attain goes at once. The supervisor ends the children, and the log is whole.
-        signal = signals.next() => std::process::exit(128 + i32::from(signal)),
-    }
+    signals.unless_hurried(close).await;
+    Ok(0)
 }
 
 fn log(line: &str) {

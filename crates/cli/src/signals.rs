@@ -25,15 +25,23 @@ impl Signals {
     }
 
     /// Acts on signals whatever the caller is doing, such as waiting to print. The first closes every session, and is
-    /// passed on. At a second, attain goes at once: the supervisor ends the children, and the log is whole.
+    /// passed on. A second ends the process.
     pub(crate) fn close_on_first(mut self, attain: Attain) -> watch::Receiver<Option<u8>> {
         let (first, passed_on) = watch::channel(None);
         tokio::spawn(async move {
             first.send_replace(Some(self.next().await));
             tokio::spawn(async move { attain.shutdown().await });
-            std::process::exit((SIGNALLED + self.next().await).into());
+            self.unless_hurried(std::future::pending()).await;
         });
         passed_on
+    }
+
+    /// Waits for `closing`. At a signal, attain goes at once: the supervisor ends the children, and the log is whole.
+    pub(crate) async fn unless_hurried(mut self, closing: impl Future<Output = ()>) {
+        tokio::select! {
+            () = closing => {}
+            signal = self.next() => std::process::exit((SIGNALLED + signal).into()),
+        }
     }
 
     pub(crate) async fn next(&mut self) -> u8 {

@@ -168,7 +168,16 @@ fn a_draft_looks_without_changing_and_runs_nothing() {
         shlex::split(&ran.stdout).unwrap(),
         ["attain", "run", "the benchmark's time is under 1s", "--check", "touch checked", "--protect", "bench/**"]
     );
+    assert!(!ran.stderr.contains("touch checked"), "{}", ran.stderr);
     assert_eq!((rig.read("answer").unwrap(), rig.read("checked")), ("41\n".into(), None));
+}
+
+#[test]
+fn a_drafted_goal_that_begins_with_a_dash_is_printed_as_a_command_that_runs() {
+    let proposal = json!({"goal": "--help has an example", "checks": ["true"], "protect": []});
+    let rig = project(Script::new().on("draft", [Say::json(proposal)]).start());
+    let words = shlex::split(&rig.attain(["draft", "better help"]).exits(0).stdout).unwrap();
+    assert_eq!(words, ["attain", "run", "--check", "true", "--", "--help has an example"]);
 }
 
 #[test]
