@@ -2,15 +2,18 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use attain_protocol::{Answer, Input, Report, SessionFlags, SessionId, SessionSummary};
 use attain_session::{Attain, Error};
 use axum::Router;
 use axum::extract::DefaultBodyLimit;
+use axum::http::StatusCode;
 use axum::middleware::from_fn_with_state;
+use parking_lot::Mutex;
 use serde_json::{Map, Value};
 
-use crate::error::{Problem, bug};
+use crate::error::{self, Problem, bug};
 use crate::guard::{self, Guard};
 use crate::secrets::{KnownSecrets, MARK, Secrets};
 use crate::{api, pages};
@@ -18,12 +21,17 @@ use crate::{api, pages};
 /// Room for the longest message, with its escapes.
 pub(crate) const MAX_BODY: usize = 4 << 20;
 
+const NO_OFFER: &str = "The goal holds a secret, so it cannot be shown whole. `/goal --edit` with new text or flags \
+    changes those alone, and keeps the rest.";
+
 #[derive(Clone)]
 pub(crate) struct App {
     pub(crate) attain: Attain,
     pub(crate) folder: PathBuf,
     secrets: KnownSecrets,
     defaults: Arc<SessionFlags>,
+    /// The empty sessions that a page has shown. Letting go of one would delete it under the page.
+    kept: Arc<Mutex<Vec<SessionId>>>,
 }
 
 impl App {
@@ -34,22 +42,30 @@ impl App {
             attain.trust(&folder)?;
         }
         defaults.allow_paths.iter_mut().for_each(|path| *path = folder.join(&path));
-        Ok(Self { secrets: KnownSecrets::default(), attain, folder, defaults: Arc::new(defaults) })
+        Ok(Self {
+            secrets: KnownSecrets::default(),
+            attain,
+            folder,
+            defaults: Arc::new(defaults),
+            kept: Arc::default(),
+        })
     }
 
     pub(crate) fn router(self, guard: Guard) -> Router {
         let guard = Arc::new(guard);
         api::router()
             .nest("/ui", pages::router())
+            .route_layer(from_fn_with_state(self.clone(), error::explain))
             .route_layer(from_fn_with_state(guard.clone(), guard::authorise))
             .merge(pages::shell())
+            .fallback(async || Problem::unknown(StatusCode::NOT_FOUND))
             .layer(DefaultBodyLimit::max(MAX_BODY))
             .layer(from_fn_with_state(guard, guard::screen))
             .with_state(self)
     }
 
     /// A new session, with the server's flags wherever `flags` is silent.
-    pub(crate) async fn create(&self, folder: &Path, mut flags: SessionFlags) -> Result<SessionId, Error> {
+    pub(crate) async fn create(&self, folder: &Path, mut flags: SessionFlags) -> Result<SessionId, Problem> {
         let defaults = SessionFlags::clone(&self.defaults);
         if flags.agent.is_none() && flags.agent_cmd.is_none() {
             (flags.agent, flags.agent_cmd) = (defaults.agent, defaults.agent_cmd);
@@ -60,7 +76,23 @@ impl App {
         flags.allow_env.extend(defaults.allow_env);
         flags.allow.extend(defaults.allow);
         flags.no_network |= defaults.no_network;
-        self.attain.create(&self.resolve(folder), &flags).await
+        let folder = self.resolve(folder);
+        let created = self.attain.create(&folder, &flags).await;
+        created.map_err(|error| Problem::from(error).without(&self.secrets.lately(&self.attain, &folder)))
+    }
+
+    /// Holds on to the session for as long as it is empty.
+    pub(crate) fn keep(&self, summary: &SessionSummary) {
+        let mut kept = self.kept.lock();
+        if summary.title.is_empty() && !kept.contains(&summary.id) {
+            kept.push(summary.id.clone());
+        }
+    }
+
+    pub(crate) async fn release_idle(&self, idle: Duration) {
+        self.kept.lock().retain(|id| self.attain.summary(id).is_ok_and(|summary| summary.title.is_empty()));
+        let kept = self.kept.lock().clone();
+        self.attain.close_idle(idle, &kept).await;
     }
 
     /// A folder as someone typed it: from the server's folder, or from `~`.
@@ -92,6 +124,11 @@ impl App {
         .await
     }
 
+    /// Searches the session's folder, on this thread.
+    pub(crate) fn session_secrets(&self, id: &SessionId) -> Result<Secrets, Error> {
+        Ok(Secrets(self.attain.session_redactor(id, &self.attain.summary(id)?.folder)))
+    }
+
     /// A summary for a list, without its secrets.
     pub(crate) fn listed(&self, summary: SessionSummary) -> Result<SessionSummary, Error> {
         let secrets = self.secrets.lately(&self.attain, &summary.folder);
@@ -119,7 +156,12 @@ impl App {
             turn @ Answer::Turn { .. } => Ok(turn),
             answer => {
                 let (_, secrets) = self.session(id).await?;
-                self.read(move |_| secrets.remove(answer)).await
+                self.read(move |_| match answer {
+                    // Sending it back would put the mark in the goal, in the secret's place.
+                    Answer::Offer { text } if secrets.text(&text) != text => Err(Error::Refused(NO_OFFER.into())),
+                    answer => secrets.remove(answer),
+                })
+                .await
             }
         }
     }

@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use attain_protocol::{Delta, Event, Record, Seq, SessionSummary, Timestamp, Update};
-use attain_session::{Attain, Error, Subscription};
+use attain_protocol::{Delta, Event, Record, Seq, SessionId, SessionSummary, Timestamp, Update};
+use attain_session::{Error, Subscription};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::sse::{self, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
@@ -13,6 +13,7 @@ use futures::{Stream, StreamExt};
 use serde::Serialize;
 use tokio::task::JoinHandle;
 
+use crate::app::App;
 use crate::error::{Problem, bug};
 use crate::secrets::Secrets;
 
@@ -21,7 +22,8 @@ type Reading = JoinHandle<Result<Secrets, Error>>;
 /// It reads only when it is asked to, so a client that does not read costs no memory and holds up nobody.
 pub(crate) struct Feed {
     subscription: Subscription,
-    read_secrets: Arc<dyn Fn() -> Result<Secrets, Error> + Send + Sync>,
+    app: App,
+    id: SessionId,
     secrets: Secrets,
     /// Output from before this time holds no secret that is yet to be read.
     secrets_read: Timestamp,
@@ -33,11 +35,11 @@ pub(crate) struct Feed {
 }
 
 impl Feed {
-    pub(crate) fn new(attain: &Attain, session: &SessionSummary, after: Seq, secrets: Secrets) -> Self {
-        let (attain, id) = (attain.clone(), session.id.clone());
+    pub(crate) fn new(app: &App, session: &SessionSummary, after: Seq, secrets: Secrets) -> Self {
         Self {
-            subscription: attain.subscribe(&id, after),
-            read_secrets: Arc::new(move || Ok(Secrets(attain.session_redactor(&id, &attain.summary(&id)?.folder)))),
+            subscription: app.attain.subscribe(&session.id, after),
+            app: app.clone(),
+            id: session.id.clone(),
             secrets,
             secrets_read: session.updated,
             held: None,
@@ -69,9 +71,9 @@ impl Feed {
                     Some(restart)
                 }
                 Update::Record(record) if has_output(&record.event) && record.at >= self.secrets_read => {
-                    let read = self.read_secrets.clone();
+                    let (app, id) = (self.app.clone(), self.id.clone());
                     self.secrets_read = Timestamp::now();
-                    self.held = Some((record, tokio::task::spawn_blocking(move || read())));
+                    self.held = Some((record, tokio::task::spawn_blocking(move || app.session_secrets(&id))));
                     None
                 }
                 Update::Record(record) => {
@@ -86,6 +88,11 @@ impl Feed {
             };
             self.ready.extend(update);
         }
+    }
+
+    /// The last event of a stream that `next` has ended.
+    pub(crate) fn failure(&self, error: Error) -> sse::Event {
+        event("error", &Problem::from(error).without(&self.secrets))
     }
 
     fn words(&mut self, delta: fn(String) -> Delta, take: impl FnOnce(&mut Self) -> String) -> Option<Update> {

@@ -13,7 +13,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use subtle::ConstantTimeEq;
 
-use crate::error::{self, Problem};
+use crate::error::Problem;
 
 const LOOPBACK: [&str; 3] = ["127.0.0.1", "localhost", "[::1]"];
 
@@ -79,7 +79,7 @@ impl Guard {
 /// Wraps every route.
 pub(crate) async fn screen(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
     let mut response = match guard.check_source(request.headers()) {
-        Ok(()) => error::as_problem(next.run(request).await).await,
+        Ok(()) => next.run(request).await,
         Err(problem) => problem.into_response(),
     };
     let headers = HEADERS.map(|(name, value)| (HeaderName::from_static(name), HeaderValue::from_static(value)));

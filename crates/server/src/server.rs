@@ -57,7 +57,7 @@ pub enum StartError {
 }
 
 pub struct Server {
-    attain: Attain,
+    app: App,
     listener: TcpListener,
     address: SocketAddr,
     router: Router,
@@ -70,7 +70,7 @@ pub struct Server {
 impl Server {
     pub async fn bind(attain: Attain, options: Options) -> Result<Self, StartError> {
         let Options { port, hosts, folder, defaults, release_after } = options;
-        let app = App::new(attain.clone(), &folder, defaults)?;
+        let app = App::new(attain, &folder, defaults)?;
         raise_open_file_limit();
         let refused = |cause: io::Error| match cause.kind() {
             io::ErrorKind::AddrInUse => StartError::PortInUse(port),
@@ -79,10 +79,11 @@ impl Server {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(refused)?;
         let address = listener.local_addr().map_err(refused)?;
         let guard = Guard::new(hosts).map_err(StartError::Random)?;
-        let (links, link_file) = (guard.links(address), attain.data_folder().join(format!("serve/{}", address.port())));
-        keep(&links, &link_file).map_err(|cause| StartError::LinkFile { path: link_file.clone(), cause })?;
-        let router = app.router(guard);
-        Ok(Self { attain, listener, address, router, connections: JoinSet::new(), links, link_file, release_after })
+        let links = guard.links(address);
+        let link_file = app.attain.data_folder().join(format!("serve/{}", address.port()));
+        write_links(&links, &link_file).map_err(|cause| StartError::LinkFile { path: link_file.clone(), cause })?;
+        let router = app.clone().router(guard);
+        Ok(Self { app, listener, address, router, connections: JoinSet::new(), links, link_file, release_after })
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -104,7 +105,7 @@ impl Server {
         let release = async {
             loop {
                 tokio::time::sleep(self.release_after / 5).await;
-                self.attain.close_idle(self.release_after).await;
+                self.app.release_idle(self.release_after).await;
             }
         };
         let accept = async {
@@ -124,7 +125,7 @@ impl Server {
     /// Closes every session, and then every connection.
     pub async fn close(self) {
         fs::remove_file(&self.link_file).ok();
-        self.attain.shutdown().await;
+        self.app.attain.shutdown().await;
         tokio::time::timeout(FAREWELL, self.connections.join_all()).await.ok();
     }
 }
@@ -137,7 +138,7 @@ async fn converse(stream: TcpStream, router: Router) {
     http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router)).await.ok();
 }
 
-fn keep(links: &[String], file: &Path) -> io::Result<()> {
+fn write_links(links: &[String], file: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(file.with_file_name(""))?;
     fs::write(file, links.join("\n") + "\n")
 }

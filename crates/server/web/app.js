@@ -7,6 +7,8 @@ import { describe, element, entitle, panel, parse, patch, scrollToEnd, stickToEn
 /** @typedef {{type: "panel" | "toast" | "turn" | "offer", title: string, text: string, html: string}} Answer */
 /** @typedef {(form: HTMLFormElement, fields: Record<string, string>, button: string) => Promise<void>} Submit */
 
+const DELETE = "End this session's work, and delete its log? Your files stay as they are.";
+
 /** The settings as the file has them, so that a save touches only what was changed. */
 let saved = /** @type {Record<string, string>} */ ({});
 
@@ -18,13 +20,12 @@ const forms = {
     const isCommand = commands.some(({ name }) => text.trim().split(/\s/, 1)[0] === `/${name}`);
     const id = await createSession(folder);
     if (!id) return;
-    const discard = () => request(`/api/sessions/${id}`, { method: "DELETE" });
     const answer = await send(id, { type: "text", text: isCommand ? text : prefix + text }).catch(async (error) => {
       // With no answer at all, the work may well have begun.
-      if (error instanceof Refusal) await discard();
+      if (error instanceof Refusal) await deleteSession(id);
       throw error;
     });
-    if (answer.type === "panel" || answer.type === "offer") return void (await discard());
+    if (answer.type === "panel" || answer.type === "offer") return void (await deleteSession(id));
     fill(textBox(), "");
     if (answer.type === "toast") sessionStorage.setItem("toast", answer.html);
     location.assign(`/sessions/${id}`);
@@ -85,6 +86,11 @@ async function createSession(folder, trust = false) {
   }
 }
 
+/** @param {string} id */
+async function deleteSession(id) {
+  await request(`/api/sessions/${id}`, { method: "DELETE" });
+}
+
 /**
  * @param {string} id
  * @param {object} input
@@ -104,6 +110,10 @@ async function send(id, input) {
 async function press(button) {
   const { input, earlier } = button.dataset;
   if (input) await send(session(), JSON.parse(input));
+  if ("delete" in button.dataset && confirm(DELETE)) {
+    await deleteSession(session());
+    location.replace("/");
+  }
   if (earlier) {
     const messages = parse(await (await request(earlier)).text());
     const scroller = element("scroller");
@@ -161,7 +171,7 @@ addEventListener("submit", (event) => {
 });
 
 addEventListener("click", ({ target }) => {
-  const button = target instanceof Element && target.closest("[data-input], [data-earlier]");
+  const button = target instanceof Element && target.closest("[data-input], [data-earlier], [data-delete]");
   if (button instanceof HTMLButtonElement) attend(button, press(button));
 });
 

@@ -134,9 +134,10 @@ impl Attain {
         }
     }
 
-    /// Lets go of each session that has had no input, work, job or loop for this long. Later input opens it again.
-    pub async fn close_idle(&self, idle: Duration) {
-        let handles: Vec<Handle> = self.0.open.lock().values().cloned().collect();
+    /// Lets go of each session that has had no input, work, job or loop for this long, but for those to keep. Later
+    /// input opens it again.
+    pub async fn close_idle(&self, idle: Duration, keep: &[SessionId]) {
+        let handles: Vec<Handle> = self.0.open.lock().values().filter(|it| !keep.contains(&it.id)).cloned().collect();
         futures::future::join_all(handles.iter().map(|handle| handle.close_if_idle(idle))).await;
         self.forget_closed();
     }

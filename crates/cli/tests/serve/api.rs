@@ -96,7 +96,7 @@ async fn ten_thousand_sessions_are_listed_a_page_at_a_time_and_searched_whole() 
         FROM n, (SELECT * FROM sessions LIMIT 1)";
     rusqlite::Connection::open(served.rig.home.join("attain/attain.db")).unwrap().execute(copies, []).unwrap();
     for (path, rows) in [("/ui", 50), ("/ui?rows=99999", 800), ("/ui?search=COPY-7.", 1)] {
-        let page = served.request(Method::GET, path).send().await.unwrap().text().await.unwrap();
+        let page = served.text(path).await;
         assert_eq!(page.matches("class=\"entry\"").count(), rows, "{path}");
     }
 }

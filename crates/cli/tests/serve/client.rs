@@ -52,6 +52,10 @@ impl Served {
         self.request(Method::GET, path).send().await.unwrap().json().await.unwrap()
     }
 
+    pub(crate) async fn text(&self, path: &str) -> String {
+        self.request(Method::GET, path).send().await.unwrap().text().await.unwrap()
+    }
+
     pub(crate) async fn post(&self, path: &str, body: Value) -> (u16, Value) {
         let response = self.request(Method::POST, path).json(&body).send().await.unwrap();
         (response.status().as_u16(), response.json().await.unwrap())

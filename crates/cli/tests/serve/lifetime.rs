@@ -51,6 +51,17 @@ async fn an_idle_session_is_let_go_but_not_one_with_a_goal_a_job_or_a_loop() {
 }
 
 #[tokio::test]
+async fn an_empty_session_goes_when_idle_unless_a_page_has_shown_it() {
+    let served = Served::start(rig(Script::new().start()), &["--release-after", "3s"]);
+    let shown = served.create(json!({})).await;
+    served.text(&shown.replace("/api", "/ui")).await;
+    let unseen = served.create(json!({})).await;
+    let id = unseen.rsplit('/').next().unwrap();
+    eventually("the unseen session to go", || (!served.rig.attain(["sessions"]).stdout.contains(id)).then_some(()));
+    assert_eq!(served.get(&shown).await["title"], "");
+}
+
+#[tokio::test]
 async fn a_goal_of_another_process_is_listed_followed_and_paused() {
     let served = serve(two_turns(&Gate::new()));
     let run = served.rig.start(["run", "the answer is 42"]);

@@ -5,6 +5,7 @@ mod api;
 mod client;
 mod lifetime;
 mod outside;
+mod secrets;
 mod streams;
 
 use attain_testkit::{Gate, Say, Script};

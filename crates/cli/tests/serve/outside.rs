@@ -86,6 +86,15 @@ fn a_long_session_of_another_process_shows_up_live_and_opens_at_its_end() {
     });
 }
 
+#[test]
+#[ignore = "needs Node and Chromium"]
+fn an_open_page_drops_old_messages_and_settles_a_long_reply() {
+    let steps = (1..=190).map(|step| Say::shell(format!("echo step-{step}")));
+    let long: String = (1..=2000).map(|number| format!("Paragraph {number}.\n\n")).collect();
+    let script = Script::new().agent(steps.chain([Say::text("Counted."), Say::text(long).stalled()]));
+    browse(&Served::start(project(script), &[]), "long");
+}
+
 #[tokio::test]
 #[ignore = "needs schemathesis"]
 async fn schemathesis_finds_no_server_error() {

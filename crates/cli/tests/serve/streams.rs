@@ -1,7 +1,5 @@
 //! Turns as server-sent events.
 
-use attain_testkit::KEY;
-
 use crate::*;
 
 #[tokio::test]
@@ -74,58 +72,4 @@ async fn a_reply_that_outruns_its_reader_is_streamed_without_a_gap() {
     let deltas = events.iter().filter(|(name, _)| name == "delta").filter_map(|(_, delta)| delta["text"].as_str());
     assert!(words.concat().starts_with(&deltas.collect::<String>()));
     assert!(records(events).iter().any(|record| record["text"] == words.concat()));
-}
-
-#[tokio::test]
-async fn no_key_leaves_the_server() {
-    let secret = "hunter2-of-the-database";
-    let (gate, reply) = (Gate::new(), format!("The keys are {KEY} and {secret}"));
-    let agent = [Say::shell("cat .env | tee copy").after(&gate), Say::text(reply)];
-    let served = serve(Script::new().agent(agent).judge([Say::verdict("blocked", &format!("Is it {secret}?"))]));
-    served.rig.write(".env", &format!("DB_PASSWORD={secret}\n"));
-    let session = served.create(json!({})).await;
-    let mut stream = Events::of(served.message(&session, GOAL)).await;
-    stream.until("run_started").await;
-    gate.open();
-    let events = stream.rest().await;
-    let deltas = events.iter().filter(|(name, _)| name == "delta").filter_map(|(_, delta)| delta["text"].as_str());
-    assert_eq!(deltas.collect::<String>(), "The keys are [redacted] and [redacted]");
-
-    let mut sent = vec![json!(events).to_string(), served.command(&session, "/diff").await.to_string()];
-    let page = session.replace("/api", "/ui");
-    let paths = [format!("{session}/records"), format!("{session}/report"), format!("{page}/report"), page, session];
-    for path in paths.iter().map(String::as_str).chain(["/ui", "/api/sessions"]) {
-        sent.push(served.request(Method::GET, path).send().await.unwrap().text().await.unwrap());
-    }
-    for text in sent {
-        assert!(text.contains("[redacted]") && !text.contains(KEY) && !text.contains(secret), "{text}");
-    }
-}
-
-#[tokio::test]
-async fn a_secret_stays_hidden_after_its_file_is_gone() {
-    let secret = "hunter2-of-the-database";
-    let agent = [Say::shell("cut -d= -f2 .env; rm .env"), Say::text("Removed.")];
-    let served = serve(Script::new().agent(agent).judge([Say::verdict("blocked", &format!("Is it {secret}?"))]));
-    served.rig.write(".env", &format!("DB_PASSWORD={secret}\n"));
-    let session = served.create(json!({})).await;
-    let mut sent = vec![json!(Events::of(served.message(&session, GOAL)).await.rest().await).to_string()];
-    for path in [&format!("{session}/records"), &session.replace("/api", "/ui"), &session, "/ui", "/api/sessions"] {
-        sent.push(served.request(Method::GET, path).send().await.unwrap().text().await.unwrap());
-    }
-    for text in sent {
-        assert!(text.contains("[redacted]") && !text.contains(secret), "{text}");
-    }
-}
-
-#[tokio::test]
-async fn an_open_stream_hides_a_secret_that_is_newer_than_itself() {
-    let gate = Gate::new();
-    let write = Say::shell("echo DB_PASSWORD=hunter$((6 * 7))-of-the-database > .env; cut -d= -f2 .env").after(&gate);
-    let served = serve(Script::new().agent([write, Say::text("It is hunter42-of-the-database now.")]));
-    let mut stream = Events::of(served.message(&served.create(json!({})).await, "make a password")).await;
-    stream.until("run_started").await;
-    gate.open();
-    let sent = json!(stream.rest().await).to_string();
-    assert!(sent.contains("It is [redacted] now.") && !sent.contains("hunter42"), "{sent}");
 }

@@ -146,7 +146,7 @@ async fn follow(
     // Read second, so that it lies beyond a turn that another process has just ended.
     let last = app.attain.position(id)?;
     let end = (until == Until::Idle && is_over).then_some(last);
-    let feed = end.is_none_or(|end| after < end).then(|| Feed::new(&app.attain, &summary, after.min(last), secrets));
+    let feed = end.is_none_or(|end| after < end).then(|| Feed::new(app, &summary, after.min(last), secrets));
     Ok(stream::unfold(feed, move |feed| async move {
         let mut feed = feed?;
         Some(match feed.next().await {
@@ -156,7 +156,7 @@ async fn follow(
             }
             Ok(Update::Delta(delta)) => (event("delta", &delta), Some(feed)),
             Ok(Update::Summary(summary)) => (event("summary", &summary), Some(feed)),
-            Err(error) => (event("error", &Problem::from(error)), None),
+            Err(error) => (feed.failure(error), None),
         })
     }))
 }

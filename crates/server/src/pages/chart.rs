@@ -29,6 +29,16 @@ pub(super) fn legend<'a>(entries: impl IntoIterator<Item = (&'a str, &'a str)>) 
     html! { ul.legend { @for (class, label) in entries { li.(class) { (label) } } } }
 }
 
+/// The top of an axis: a round amount, whose half is round too.
+pub(super) fn round_up(highest: f64) -> f64 {
+    let magnitude = 10_f64.powf(highest.log10().floor());
+    [1.0, 2.0, 4.0, 6.0, 8.0, 10.0]
+        .map(|step| step * magnitude)
+        .into_iter()
+        .find(|&top| top >= highest)
+        .unwrap_or(highest)
+}
+
 /// Each part's start and length, in hundredths.
 fn stack<'a>(parts: &[Part<'a>], full: f64) -> impl Iterator<Item = (&'a str, f32, f32)> {
     parts.iter().filter(move |(_, amount)| *amount > 0.0 && full > 0.0).scan(0.0, move |start, &(class, amount)| {

@@ -35,6 +35,7 @@ pub(super) struct Position {
 
 pub(super) async fn page(State(app): State<App>, Path(id): Path<SessionId>) -> Page {
     let (summary, secrets) = app.session(&id).await?;
+    app.keep(&summary);
     let at = app.attain.position(&id)?;
     let (messages, transcript) = messages_up_to(&app, &id, at, secrets).await?;
     let [title, badge, reason, facts, controls] = goal::header(&app, &summary, Timestamp::now());
@@ -111,14 +112,14 @@ pub(super) async fn live(
 ) -> Result<Response, Problem> {
     let position = feed::last_event_id(&headers)?.unwrap_or(at);
     let (summary, secrets) = app.session(&id).await?;
-    let feed = Feed::new(&app.attain, &summary, position, secrets.clone());
+    let feed = Feed::new(&app, &summary, position, secrets.clone());
     let transcript = app.read(move |app| transcript_at(app, &id, position, &secrets)).await?;
     let live = Live { app, feed, position, summary, transcript, sent: Sent::default() };
     Ok(feed::respond(stream::unfold(Some(live), async |live| {
         let mut live = live?;
         Some(match live.frame().await {
             Ok(frame) => (frame, Some(live)),
-            Err(error) => (feed::event("error", &Problem::from(error)), None),
+            Err(error) => (live.feed.failure(error), None),
         })
     })))
 }

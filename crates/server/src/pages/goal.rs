@@ -49,6 +49,7 @@ pub(super) fn header(app: &App, summary: &SessionSummary, now: Timestamp) -> [Ma
                 @if goal.is_some() { (command("Status", "", "/goal status")) }
                 (command("Diff", "", "/diff"))
                 @if goal.is_some() { a.button href={ "/sessions/" (summary.id) "/report" } { "Report" } }
+                button type="button" data-delete { "Delete" }
             }
         },
     ]

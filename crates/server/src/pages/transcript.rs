@@ -10,7 +10,7 @@ use maud::{Markup, html};
 
 use super::widgets::{button, command_result, output, sentence, tone};
 use super::{diff, markdown};
-use crate::secrets::Secrets;
+use crate::secrets::{MARK, Secrets};
 
 /// Messages are only ever added. What is unfinished stands apart, below them, until its record comes.
 #[derive(Default)]
@@ -88,7 +88,11 @@ impl Transcript {
                             p { (sentence(&text)) }
                             @if !detail.is_empty() { p.muted { (sentence(&detail)) } }
                             @if let Event::ErrandEnded { proposal: Some(proposal) } = event {
-                                (button("Set this goal", "primary", &Input::text(&proposal.command)))
+                                @if proposal.command.contains(MARK) {
+                                    p.muted { "To set this goal, send it with the secret in its place." }
+                                } @else {
+                                    (button("Set this goal", "primary", &Input::text(&proposal.command)))
+                                }
                             }
                         }
                     }

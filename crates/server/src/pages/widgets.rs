@@ -9,6 +9,7 @@ use maud::{Markup, html};
 
 use crate::app::App;
 
+pub(super) const NO_PRICE: &str = "no price";
 const MAX_OUTPUT_BYTES: usize = 16_000;
 
 pub(super) fn tone(tone: Tone) -> &'static str {
@@ -59,7 +60,7 @@ pub(super) fn tile(label: &str, value: &str, note: &str) -> Markup {
 }
 
 pub(super) fn dollars(cost: Option<f64>) -> String {
-    cost.map_or_else(|| "no price".into(), show_dollars)
+    cost.map_or_else(|| NO_PRICE.into(), show_dollars)
 }
 
 pub(super) fn ago(time: Timestamp, now: Timestamp) -> String {

@@ -27,7 +27,7 @@ export async function withPage(scenario) {
     /** @type {string[]} */
     const faults = [];
     page.on("pageerror", (error) => faults.push(error.message));
-    page.on("dialog", (dialog) => faults.push(dialog.message()));
+    page.on("dialog", (dialog) => (dialog.type() === "confirm" ? dialog.accept() : faults.push(dialog.message())));
     page.on("console", (line) => /Content Security Policy|404/.test(line.text()) && faults.push(line.text()));
     await scenario(page).catch(async (error) => {
       console.error(faults, await page.locator("body").innerText());

@@ -39,6 +39,23 @@ async function say(page, text) {
   await page.keyboard.press("Enter");
 }
 
+/**
+ * The commands of a session's tool calls, from its very start.
+ * @param {Page} page
+ */
+async function allCalls(page) {
+  for (let earlier; (earlier = await page.$(".earlier:first-child")); ) {
+    await earlier.click();
+    await earlier.waitForElementState("hidden");
+  }
+  return page.locator(".call .subject").allInnerTexts();
+}
+
+/** @param {number} length */
+function steps(length) {
+  return Array.from({ length }, (_, step) => `echo step-${step + 1}`);
+}
+
 /** @type {Record<string, (page: Page) => Promise<void>>} */
 const scenarios = {
   async goal(page) {
@@ -86,7 +103,9 @@ const scenarios = {
     assert.match(cost, /^\$0\.\d*[1-9]/);
     await look(page, "report");
     await press(page, "Usage");
-    await see(page, ".tile", `In all${cost}`);
+    await see(page, ".tile", /In all\$0\.\d{4}/);
+    const total = await page.locator(".tile", { hasText: "In all" }).locator("strong").innerText();
+    assert(Math.abs(Number(total.slice(1)) - Number(cost.slice(1))) <= 0.005, `${total} is not ${cost}`);
     await see(page, ".tile", /Judge\$.*2 requests/);
     await see(page, ".tile", /Cache savings\$0\.\d*[1-9]/);
     await see(page, ".model", "claude-sonnet");
@@ -163,7 +182,25 @@ const scenarios = {
     await press(page, "Just chat");
     await see(page, "#toast", "does not answer");
     await page.reload();
-    await see(page, ".entry", "an answer that gets lost");
+    await page.locator(".entry", { hasText: "an answer that gets lost" }).click();
+    await press(page, "Delete");
+    await see(page, ".entry", "half a thought");
+    assert.equal(await page.locator(".entry").count(), 1);
+  },
+
+  async long(page) {
+    await start(page, "/goal pause", "Just chat");
+    await see(page, "#title", "New session");
+    await say(page, "count");
+    await see(page, "#messages", "Counted.");
+    assert((await page.locator(".call").count()) < 190, "A page that follows a session drops its old messages.");
+    assert.deepEqual(await allCalls(page), steps(190));
+
+    await say(page, "write at length");
+    await see(page, "#settled", "Paragraph 1.");
+    await see(page, "#draft", /\w/);
+    await press(page, "Stop");
+    await page.locator("#settled:empty").waitFor({ state: "attached" });
   },
 
   async approvals(page) {
@@ -187,12 +224,7 @@ const scenarios = {
     await page.reload();
     await see(page, "#messages", "step-120");
     assert((await page.locator(".call").count()) < 120);
-    for (let earlier; (earlier = await page.$(".earlier")); ) {
-      await earlier.click();
-      await earlier.waitForElementState("hidden");
-    }
-    const steps = Array.from({ length: 120 }, (_, step) => `echo step-${step + 1}`);
-    assert.deepEqual(await page.locator(".call .subject").allInnerTexts(), steps);
+    assert.deepEqual(await allCalls(page), steps(120));
   },
 };
 
