@@ -114,11 +114,11 @@ def long_input(trial: Trial) -> Rows:
 
 
 def many_changes(trial: Trial) -> Rows:
-    change = f"find . -name '*.py' | xargs sed -i '$a CHANGED = 1'; echo {END} > zzz"
-    with trial.open(working(lambda _: [change]), lambda place: make_files(place.work, 10_000)) as front:
-        exchange(front, f"/goal {GOAL} --max-turns 1", "exhausted")
-        yield "`/diff` of 10,000 files", exchange(front, "/diff", f"{ENDED}|more files")
-        yield "`/undo` of them", exchange(front, "/undo", "Undone")
+    change = "find . -name '*.py' | xargs sed -i '$a CHANGED = 1'"
+    for command, answer in ("/diff", f"{ENDED}|more files"), ("/undo", r"and \d+ more"):
+        with trial.open(working(lambda _: [change]), lambda place: make_files(place.work, 10_000)) as front:
+            exchange(front, f"/goal {GOAL} --max-turns 1", "exhausted")
+            yield f"`{command}` of 10,000 files", exchange(front, command, answer)
 
 
 def large_repository(trial: Trial) -> Rows:
