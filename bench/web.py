@@ -83,10 +83,14 @@ def cpu(server: Server) -> float:
     return (int(fields[11]) + int(fields[12])) * 1000 / os.sysconf("SC_CLK_TCK")
 
 
+def create(server: Server) -> str:
+    return str(json.loads(server.ask("POST", "/api/sessions", {}))["id"])
+
+
 def run_goal(server: Server, mock: Mock, command: str) -> tuple[str, Times]:
     """Follows a goal to its end in one stream, and gives its session's id."""
     began = time.monotonic()
-    session = str(json.loads(server.ask("POST", "/api/sessions", {}))["id"])
+    session = create(server)
     stream = server.ask("POST", f"/api/sessions/{session}/messages", {"text": command})
     ended = time.monotonic()
     assert b'"outcome":"exhausted"' in stream, stream[-1000:]
@@ -133,8 +137,10 @@ def measure(attain: Path, case: Input) -> Times:
         pages, own = in_browser(server, "open", session=session), f"/api/sessions/{session}"
         times["/undo"] = timed(lambda: server.ask("POST", f"{own}/commands", {"text": "/undo"}), repeats=1)
         times["delete"] = timed(lambda: server.ask("DELETE", own), repeats=1)
+        pages |= in_browser(server, "start", command=command)
     with scratch(attain, working(case.commands, case.reply).url) as place, place.serve() as server:
-        return times | pages | in_browser(server, "follow", command=command) | {"page:   the server's CPU": cpu(server)}
+        pages |= in_browser(server, "follow", session=create(server), command=command)
+        return times | pages | {"page:   the server's CPU": cpu(server)}
 
 
 def main() -> None:

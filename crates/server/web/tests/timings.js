@@ -55,6 +55,18 @@ async function press(page, button, result) {
   return pressed ? (await drawn(page, result)) - pressed : undefined;
 }
 
+/**
+ * Sends the command from this box. It comes in one go, like a paste, where Playwright would type a line at a time.
+ * @param {Page} page
+ * @param {string} form
+ */
+async function submit(page, form) {
+  await page.locator(`${form} textarea`).evaluate((box, value) => {
+    Object.assign(box, { value }).dispatchEvent(new Event("input"));
+  }, command);
+  await page.locator(`${form} .primary`).dispatchEvent("click");
+}
+
 /** @type {Record<string, (page: Page) => Promise<Record<string, number | undefined>>>} */
 const parts = {
   async open(page) {
@@ -70,16 +82,23 @@ const parts = {
     };
   },
 
-  async follow(page) {
-    const tools = await page.context().newCDPSession(page);
+  async start(page) {
     const began = performance.now();
-    // In one go, like a paste. Playwright would type it a line at a time.
-    await page.locator("#outcome").evaluate((box, value) => {
-      Object.assign(box, { value }).dispatchEvent(new Event("input"));
-    }, command);
-    await page.click("#start .primary");
+    await submit(page, "#start");
     await page.waitForURL("**/sessions/*", { waitUntil: "commit" });
+    await drawn(page, "#composer");
+    return { "set a goal, until its page shows": performance.now() - began };
+  },
+
+  async follow(page) {
+    // A page that opens during a reply is not streamed that one, so this one is live before the goal is set.
+    const live = page.waitForResponse("**/live?at=*");
+    await page.goto(`${origin}/sessions/${session}`);
+    await live;
+    const tools = await page.context().newCDPSession(page);
     await tools.send("Performance.enable", { timeDomain: "threadTicks" });
+    const began = performance.now();
+    await submit(page, "#composer");
     await page.locator("#badge .warning").waitFor();
     await drawn(page, "#composer");
     const took = performance.now() - began;
@@ -90,7 +109,7 @@ const parts = {
       return observer.takeRecords().map(({ duration }) => duration);
     });
     return {
-      "set a goal, follow it": took,
+      "follow a goal to its end": took,
       "  its longest freeze, if over 50": Math.max(0, ...freezes),
       "  the page's CPU": 1000 * (metrics.find(({ name }) => name === "TaskDuration")?.value ?? NaN),
     };
