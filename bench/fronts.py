@@ -104,7 +104,7 @@ class Chat(Front):
     """The service answers at once, and has no rate limit."""
 
     NAME: str
-    pace_ms = 1
+    PACE_MS: int
 
     @abstractmethod
     def answer(self, path: str, body: Json) -> object: ...
@@ -112,7 +112,7 @@ class Chat(Front):
     def serve(self) -> str:
         """Starts the service, sets attain up for it, and gives its address."""
         url = _serve_json(self.answer)
-        bridge = {"folder": str(self.place.work), "allowUsers": [OWNER], "baseUrl": url, "paceMs": self.pace_ms}
+        bridge = {"folder": str(self.place.work), "allowUsers": [OWNER], "baseUrl": url, "paceMs": self.PACE_MS}
         self.write("config.json", {"chat": {self.NAME: bridge}})
         return url
 
@@ -134,6 +134,7 @@ class Chat(Front):
 
 class Weixin(Chat):
     NAME = "weixin"
+    PACE_MS = 1  # the second between two sends would hide all else
 
     def start(self, session: str | None) -> Child:
         self._unread = queue.Queue[Json]()
@@ -154,6 +155,7 @@ class Weixin(Chat):
 
 class Discord(Chat):
     NAME = "discord"
+    PACE_MS = 1000
 
     def start(self, session: str | None) -> Child:
         self._gateway, self._events = socket.create_server(("127.0.0.1", 0)), itertools.count(1)

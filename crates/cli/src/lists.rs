@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use attain_protocol::quantity::{show_dollars, show_seconds, show_tokens};
+use attain_protocol::quantity::{seconds_between, show_dollars, show_seconds, show_tokens};
 use attain_protocol::text::one_line;
 use attain_protocol::{Activity, SessionSummary, Timestamp, UsageRow};
 use attain_session::Attain;
@@ -37,7 +37,7 @@ pub(crate) async fn sessions(
 
 fn session_row(summary: &SessionSummary) -> Vec<String> {
     let chatting = if summary.activity == Activity::Idle { "idle" } else { "working" };
-    let age = show_seconds(Timestamp::now().duration_since(summary.updated).as_secs().max(0) as u64);
+    let age = show_seconds(seconds_between(summary.updated, Timestamp::now()));
     vec![
         summary.id.to_string(),
         summary.goal.as_ref().map_or(chatting.to_owned(), |goal| goal.state()),

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use jiff::{Span, SpanRelativeTo};
+use jiff::{Span, SpanRelativeTo, Timestamp};
 use serde::{Deserialize, Serialize};
 use utoipa::openapi::{ObjectBuilder, OneOfBuilder, RefOr, Schema, Type};
 use utoipa::{PartialSchema, ToSchema};
@@ -78,6 +78,11 @@ pub fn show_tokens(tokens: u64) -> String {
 
 pub fn show_dollars(dollars: f64) -> String {
     if dollars > 0.0 && dollars < 0.01 { format!("${dollars:.4}") } else { format!("${dollars:.2}") }
+}
+
+/// Whole seconds, and 0 if `to` is the earlier.
+pub fn seconds_between(from: Timestamp, to: Timestamp) -> u64 {
+    to.duration_since(from).as_secs().max(0) as u64
 }
 
 /// The two largest units: `45s`, `1m 35s`, `2h`.

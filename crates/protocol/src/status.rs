@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::quantity::{show_count, show_dollars, show_seconds, show_tokens};
+use crate::quantity::{seconds_between, show_count, show_dollars, show_seconds, show_tokens};
 use crate::text::{bullets, lines, numbered, one_line};
 use crate::{ApprovalRequest, Budget, Budgets, Change, Job, Outcome, Proof, SessionId, Settings, Timestamp};
 
@@ -35,7 +35,7 @@ impl SessionSummary {
     pub fn goal_at(&self, now: Timestamp) -> Option<GoalStatus> {
         let mut goal = self.goal.clone()?;
         if goal.outcome.is_none() && !matches!(self.activity, Activity::Waiting { until: Some(_), .. }) {
-            goal.elapsed_s += now.duration_since(self.updated).as_secs().max(0) as u64;
+            goal.elapsed_s += seconds_between(self.updated, now);
         }
         Some(goal)
     }

@@ -77,9 +77,9 @@ impl Feed {
                     None
                 }
                 Update::Record(record) => {
-                    if matches!(record.event, Event::Replied(_) | Event::RunEnded { .. }) {
-                        let thinking = self.words(Delta::Thinking, |feed| feed.thinking.finish());
-                        let text = self.words(Delta::Text, |feed| feed.text.finish());
+                    if let Event::Replied(reply) = &record.event {
+                        let thinking = self.words(Delta::Thinking, |feed| feed.thinking.finish(&reply.thinking));
+                        let text = self.words(Delta::Text, |feed| feed.text.finish(&reply.text));
                         self.ready.extend(thinking.into_iter().chain(text));
                     }
                     Some(Update::Record(Arc::new(public(Arc::unwrap_or_clone(record), &self.secrets)?)))
@@ -121,13 +121,14 @@ struct Words(String);
 impl Words {
     fn push(&mut self, piece: &str) -> String {
         let (whole, rest) = piece.split_at(piece.trim_end_matches(|c: char| c.is_ascii_graphic()).len());
-        let words = if whole.is_empty() { String::new() } else { self.finish() + whole };
+        let words = if whole.is_empty() { String::new() } else { std::mem::take(&mut self.0) + whole };
         self.0.push_str(rest);
         words
     }
 
-    fn finish(&mut self) -> String {
-        std::mem::take(&mut self.0)
+    /// The last word, unless the stream stopped short of the reply's end, and so perhaps within a key.
+    fn finish(&mut self, reply: &str) -> String {
+        Some(std::mem::take(&mut self.0)).filter(|word| reply.ends_with(word)).unwrap_or_default()
     }
 }
 
@@ -155,6 +156,12 @@ mod tests {
         let mut words = Words::default();
         let pieces = ["the sk-", "ab", "cd key", " 日本", "語x"].map(|piece| words.push(piece));
         assert_eq!(pieces, ["the ", "", "sk-abcd ", "key 日本", "語"]);
-        assert_eq!(words.finish(), "x");
+        assert_eq!(words.finish("the sk-abcd key 日本語x"), "x");
+    }
+
+    #[test]
+    fn half_of_a_key_never_comes_out() {
+        let mut words = Words::default();
+        assert_eq!([words.push("the sk-ab"), words.finish("the sk-abcd")], ["the ", ""]);
     }
 }

@@ -1,6 +1,6 @@
 //! Chooses a session to open.
 
-use attain_protocol::quantity::show_seconds;
+use attain_protocol::quantity::{seconds_between, show_seconds};
 use attain_protocol::text::one_line;
 use attain_protocol::{SessionId, SessionSummary, Timestamp};
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
@@ -21,7 +21,7 @@ pub(crate) struct Picker {
 impl Picker {
     pub(crate) fn new(sessions: Vec<SessionSummary>, now: Timestamp) -> Self {
         let entry = |session: SessionSummary| {
-            let age = show_seconds(now.duration_since(session.updated).as_secs().max(0) as u64);
+            let age = show_seconds(seconds_between(session.updated, now));
             let state = session.goal.map_or_else(|| "chat".to_owned(), |goal| goal.state());
             let folder = session.folder.file_name().unwrap_or_default().display();
             let note =

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use attain_protocol::quantity::{show_count, show_seconds};
+use attain_protocol::quantity::{seconds_between, show_count, show_seconds};
 use attain_protocol::text::one_line;
 use attain_protocol::{Activity, AgentChoice, Approval, Outcome, SandboxMode, SessionSummary, Timestamp, Tone};
 use attain_session::Ownership;
@@ -26,7 +26,7 @@ pub(crate) fn tick(summary: &SessionSummary) -> Option<Duration> {
 
 /// What is being done now. `since` is when the work began.
 pub(crate) fn activity(summary: &SessionSummary, since: Timestamp, now: Timestamp, width: usize) -> Option<Row> {
-    let seconds = |from: Timestamp, to: Timestamp| show_seconds(to.duration_since(from).as_secs().max(0) as u64);
+    let seconds = |from: Timestamp, to: Timestamp| show_seconds(seconds_between(from, to));
     let spinner = SPINNER[(now.as_millisecond().unsigned_abs() / SPIN.as_millis() as u64) as usize % SPINNER.len()];
     let (mark, time) = match &summary.activity {
         Activity::Idle | Activity::AwaitingApproval(_) => return None,

@@ -34,9 +34,7 @@ impl Served {
         });
         let links = std::fs::read_to_string(file).unwrap();
         let (address, token) = links.lines().next().unwrap()["http://".len()..].split_once("/#token=").unwrap();
-        #[allow(deprecated)]
-        rustls::crypto::ring::default_provider().install_default().ok();
-        let client = Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
+        let client = attain_http::Route::PlainLoopback.client().build().unwrap();
         Self { process, address: address.into(), token: token.into(), client, rig }
     }
 

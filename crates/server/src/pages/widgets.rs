@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use attain_protocol::quantity::{show_count, show_dollars};
+use attain_protocol::quantity::{seconds_between, show_count, show_dollars};
 use attain_protocol::text::{clip, plain};
 use attain_protocol::{CommandResult, Input, Timestamp, Tone};
 use maud::{Markup, html};
@@ -64,7 +64,7 @@ pub(super) fn dollars(cost: Option<f64>) -> String {
 }
 
 pub(super) fn ago(time: Timestamp, now: Timestamp) -> String {
-    let minutes = now.duration_since(time).as_secs().max(0) as u64 / 60;
+    let minutes = seconds_between(time, now) / 60;
     match minutes {
         0 => "just now".into(),
         1..60 => format!("{minutes} min ago"),

@@ -1,7 +1,7 @@
 //! Carries out input: messages, and the slash commands that are not about the goal.
 
 use attain_goal::slash::{self, COMMANDS, Command, LoopCommand};
-use attain_protocol::quantity::show_seconds;
+use attain_protocol::quantity::{seconds_between, show_seconds};
 use attain_protocol::text::{lines, one_line};
 use attain_protocol::{
     AgentChoice, Answer, Approval, BudgetFlags, Decision, Errand, Event, Format, Halt, Input, Loop, MAX_INPUT_BYTES,
@@ -200,7 +200,7 @@ impl Driver {
             }
             LoopCommand::List | LoopCommand::Clear if live.is_empty() => toast("No loop is set."),
             LoopCommand::List => {
-                let until = |time: Timestamp| show_seconds(time.duration_since(now).as_secs().max(0) as u64);
+                let until = |time: Timestamp| show_seconds(seconds_between(now, time));
                 let loops = live.iter().map(|it| {
                     let Loop { id, every_s, text } = &it.repeat;
                     let (every, text) = (show_seconds(*every_s), one_line(text, 200));

@@ -4,6 +4,7 @@ mod commands;
 mod goals;
 mod undo;
 
+use std::pin::pin;
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::{Duration, Instant};
 
@@ -107,6 +108,8 @@ impl Driver {
         let journal = self.journal.clone();
         let mut position = journal.position();
         let mut stirred = Instant::now();
+        // Kept from round to round, since a new one would ask the database.
+        let mut next_letter = pin!(journal.owner.next_letter());
         loop {
             let now = Timestamp::now();
             while let Next::Fire(repeat) = self.advance().await? {
@@ -134,7 +137,8 @@ impl Driver {
                     }
                     Some(Request::Close) | None => return self.close().await,
                 },
-                letter = journal.owner.next_letter() => {
+                letter = &mut next_letter => {
+                    next_letter.set(journal.owner.next_letter());
                     let letter = letter?;
                     let answer = self.take(letter.input).await.map_err(|error| error.to_string());
                     journal.owner.answer(letter.id, &answer)?;
