@@ -26,10 +26,15 @@ pub(super) fn unified(diff: &str) -> Markup {
         Some(b' ') | None => "same",
         Some(_) => "file",
     };
+    let lines: Vec<_> = lines.iter().enumerate().map(|(index, line)| (class(index), line)).collect();
     html! {
         div.pieces {
-            @for (start, piece) in (0..).step_by(PIECE_LINES).zip(lines.chunks(PIECE_LINES)) {
-                pre.diff { @for (index, line) in (start..).zip(piece) { span.(class(index)) { (line) "\n" } } }
+            @for piece in lines.chunks(PIECE_LINES) {
+                pre.diff {
+                    @for run in piece.chunk_by(|a, b| a.0 == b.0) {
+                        span.(run[0].0) { @for (_, line) in run { (line) "\n" } }
+                    }
+                }
             }
         }
     }
@@ -49,5 +54,21 @@ pub(super) fn between(old: &str, new: &str) -> Markup {
         pre.diff {
             @for change in diff.iter_all_changes() { span.(class(change.tag())) { (change.tag()) (change.value()) "\n" } }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn lines_of_a_kind_share_an_element_and_a_removed_comment_is_no_file_name() {
+        let html = super::unified("--- a/x\n+++ b/x\n@@ -1,2 +1 @@\n--- <old>\n-b\n+c\n").into_string();
+        let runs = [
+            ("file", "--- a/x\n+++ b/x"),
+            ("hunk", "@@ -1,2 +1 @@"),
+            ("removed", "--- &lt;old&gt;\n-b"),
+            ("added", "+c"),
+        ];
+        let runs = runs.map(|(class, text)| format!("<span class=\"{class}\">{text}\n</span>")).concat();
+        assert_eq!(html, format!(r#"<div class="pieces"><pre class="diff">{runs}</pre></div>"#));
     }
 }
