@@ -3,65 +3,14 @@
 from __future__ import annotations
 
 import argparse
-import contextlib
 import functools
-import itertools
 import json
-import re
-import sqlite3
 import statistics
 import time
-from collections import defaultdict
-from collections.abc import Callable
 from pathlib import Path
 
-from provider import Answer, Mock
+from measure import GOAL, fill, make_files, overheads, three_calls, timed, tree_pss, working
 from scratch import Scratch, scratch
-from wire import Reply, Request
-
-GOAL = "all tests pass"
-STEP_DONE = Reply("That step is done; more remains.")
-
-
-def working(commands: Callable[[int], list[str]], final: Reply = STEP_DONE) -> Mock:
-    """An agent that runs these commands in each turn, and a judge that is never satisfied."""
-    turn, step = 1, 0
-
-    def answer(request: Request) -> Answer:
-        nonlocal turn, step
-        if request.purpose != "agent":
-            return Answer("judge", turn - 1, Reply('{"reason": "Some tests still fail.", "verdict": "not_met"}'))
-        if left := commands(turn)[step:]:
-            step += 1
-            return Answer("tool", turn, Reply(tool="shell", args={"command": left[0]}))
-        turn, step = turn + 1, 0
-        return Answer("final", turn - 1, final)
-
-    return Mock(answer)
-
-
-def overheads(mock: Mock) -> dict[int, float]:
-    """Milliseconds in each turn between a reply and the next request."""
-    turns = defaultdict[int, float](float)
-    for this, following in itertools.pairwise(mock.log):
-        turns[this.answer.run] += (following.arrived - this.finished) * 1000
-    return turns
-
-
-def timed(work: Callable[[], object], repeats: int = 21) -> float:
-    """The median, in milliseconds."""
-
-    def once() -> float:
-        began = time.monotonic()
-        work()
-        return (time.monotonic() - began) * 1000
-
-    return statistics.median(once() for _ in range(repeats))
-
-
-def three_calls(turn: int) -> list[str]:
-    """As in the `work` scenario: 4 KiB each, and something changes."""
-    return [f"printf 'turn {turn} call {call} line %044d\\n' {{1..64}}; echo {turn} > state" for call in range(3)]
 
 
 def long_goal(attain: Path) -> None:
@@ -78,13 +27,6 @@ def long_goal(attain: Path) -> None:
             print(f"  {command} of that session: {time_command(place, command, repeats=5):.0f} ms")
 
 
-def make_files(root: Path, count: int) -> None:
-    for number in range(count):
-        folder = root / f"package{number // 2000}/module{number // 20}"
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / f"file{number}.py").write_text(f"VALUE = {number}\n" * 20)
-
-
 def large_repository(attain: Path) -> None:
     mock = working(three_calls)
     with scratch(attain, mock.url) as place:
@@ -97,16 +39,6 @@ def large_repository(attain: Path) -> None:
         turn = statistics.median(turns[n] for n in range(3, 12))
         print(f"100,000 files: a turn {turn:.0f} ms, git status {git:.0f} ms ({turn / git:.2f}x)")
         print(f"  first request after {(mock.log[0].arrived - launched) * 1000:.0f} ms; first turn {turns[1]:.0f} ms")
-
-
-def tree_pss(pid: int) -> float:
-    """Of attain and its supervisors, in MiB."""
-    with contextlib.suppress(OSError):
-        children = "".join(path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children")).split()
-        is_ours = Path(f"/proc/{pid}/comm").read_text().startswith("attain")
-        own = re.findall(r"^Pss: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text(), re.M) if is_ours else []
-        return sum(map(int, own)) / 1024 + sum(tree_pss(int(child)) for child in children)
-    return 0
 
 
 def flood(attain: Path) -> None:
@@ -131,29 +63,6 @@ def time_pages(place: Scratch) -> dict[str, float]:
     with place.serve() as server:
         paths = "/ui", "/ui/usage", "/api/sessions", "/api/usage"
         return {f"GET {path}": timed(functools.partial(server.ask, "GET", path)) for path in paths}
-
-
-def fill(store: Path, sessions: int, events: int) -> None:
-    """Copies the one session that is there, and spreads its spend over a year."""
-    counting = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?) "
-    with contextlib.closing(sqlite3.connect(store)) as db, db:
-        (source,) = db.execute("SELECT id FROM sessions").fetchone()
-        copy = "printf('copy%05d', i)"
-        db.execute(
-            f"{counting} INSERT INTO sessions SELECT {copy}, folder, updated - i, replace(summary, id, {copy}) "
-            "FROM n, sessions WHERE id = ?",
-            (sessions, source),
-        )
-        db.execute(
-            f"{counting} INSERT INTO events SELECT {copy}, seq, record FROM n CROSS JOIN events "
-            "WHERE session = ? AND seq <= ?",
-            (sessions, source, events // sessions),
-        )
-        db.execute(
-            f"{counting} INSERT INTO usage SELECT scope, date(day, '-' || i || ' days'), model, purpose, requests, "
-            "prompt_tokens, cache_read_tokens, output_tokens, cost_usd, saved_usd FROM n, usage",
-            (365,),
-        )
 
 
 def full_store(attain: Path) -> None:

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fronts import Discord, Editor, Front, Terminal, Weixin
+from measure import GOAL, make_files, overheads, three_calls, tree_pss, working
 from provider import Answer, Mock
-from scale import GOAL, make_files, overheads, three_calls, tree_pss, working
 from scratch import Scratch, scratch
 from wire import Reply
 

@@ -16,8 +16,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from measure import GOAL, STEP_DONE, fill, overheads, timed, working
 from provider import Mock
-from scale import GOAL, STEP_DONE, fill, overheads, timed, working
 from scratch import Server, scratch
 from wire import Json, Reply
 
