@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use attain_protocol::SessionFlags;
-use attain_protocol::text::one_line;
+use attain_protocol::text::{REDACTED, one_line};
 use attain_session::{Attain, BridgeConfig, Redactor};
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
@@ -121,7 +121,7 @@ impl<S: Service> Bridge<S> {
     }
 
     pub(crate) fn log(&self, text: &str) {
-        (self.host.log)(&format!("{}: {}", S::NAME, text.replace(&self.service.token(), "[redacted]")));
+        (self.host.log)(&format!("{}: {}", S::NAME, text.replace(&self.service.token(), REDACTED)));
     }
 
     /// Tries until the request gets an answer, good or bad.

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use attain_protocol::quantity::show_count;
-use attain_protocol::text::{fenced, one_line, paragraphs, plain};
+use attain_protocol::text::{REDACTED, fenced, one_line, paragraphs, plain, revealed};
 use attain_protocol::{
-    Activity, Answer, Delta, Event, GoalStatus, Halt, Outcome, Prompt, RunEnd, SessionSummary, Source, Timestamp, Tone,
-    WaitKind,
+    Activity, Answer, ApprovalRequest, Delta, Event, GoalStatus, Halt, Outcome, Prompt, RunEnd, SessionSummary, Source,
+    Timestamp, Tone, WaitKind,
 };
 use attain_session::Redactor;
 
@@ -175,11 +175,12 @@ impl<'a> Narrator<'a> {
                 self.tell_headline(event, Weight::Vital);
             }
             Event::ApprovalAsked(request) => {
-                let action = fenced("", &request.action);
-                self.tell(
-                    &format!("May attain do this?\n{action}\nSend `/allow`, `/allow always` or `/deny`."),
-                    Weight::Vital,
-                );
+                let action = (self.secrets_now)().hide(&revealed(&request.action));
+                let choices = match action.contains(REDACTED) {
+                    true => format!("{} Or send `/deny`.", ApprovalRequest::PARTLY_HIDDEN),
+                    false => "Send `/allow`, `/allow always` or `/deny`.".to_owned(),
+                };
+                self.tell(&format!("May attain do this?\n{}\n{choices}", fenced("", &action)), Weight::Vital);
             }
             Event::ErrandAsked { .. } => self.is_on_errand = true,
             Event::ErrandEnded { .. } => {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use agent_client_protocol::v1::schema as acp;
-use attain_protocol::text::{fenced, one_line, plain};
+use attain_protocol::text::{fenced, one_line, revealed};
 use attain_protocol::{ApprovalRequest, ToolCall, ToolResult, ToolStatus};
 
 const TITLE_CHARS: usize = 200;
@@ -74,7 +74,7 @@ impl ToolCalls {
     /// The call that an approval is for. A subagent's or the judge's command has none yet, and becomes its own.
     pub(crate) fn awaiting(&self, request: &ApprovalRequest) -> acp::ToolCallUpdate {
         let call = self.open.iter().find(|(_, call)| request.action.ends_with(&call.subject()));
-        let fields = acp::ToolCallUpdateFields::new().title(plain(&request.action).into_owned());
+        let fields = acp::ToolCallUpdateFields::new().title(revealed(&request.action));
         acp::ToolCallUpdate::new(
             call.map_or_else(|| format!("approval-{}", request.id), |(number, _)| number.to_string()),
             fields,

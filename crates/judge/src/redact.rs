@@ -8,8 +8,7 @@ mod tests;
 use std::borrow::Cow;
 
 use aho_corasick::AhoCorasick;
-
-const MARK: &str = "[redacted]";
+use attain_protocol::text::REDACTED;
 
 /// Not `Debug`, since it holds secrets.
 #[derive(Clone)]
@@ -36,7 +35,7 @@ impl Redactor {
         let (mut redacted, mut copied) = (String::new(), 0);
         for secret in secrets {
             if secret.start >= copied {
-                redacted.extend([&text[copied..secret.start], MARK]);
+                redacted.extend([&text[copied..secret.start], REDACTED]);
             }
             copied = copied.max(secret.end);
         }

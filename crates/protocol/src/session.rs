@@ -112,6 +112,12 @@ pub struct ApprovalRequest {
     pub action: String,
 }
 
+impl ApprovalRequest {
+    /// For a screen that hides secrets: what looks like one could be any command.
+    pub const PARTLY_HIDDEN: &str = "Part of it looks like a secret, and is hidden here. To allow it, read it whole in the \
+                                     terminal interface.";
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Decision {

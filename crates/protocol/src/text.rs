@@ -2,6 +2,9 @@
 
 use std::borrow::Cow;
 
+/// What stands in a secret's place.
+pub const REDACTED: &str = "[redacted]";
+
 /// The text without escape sequences, and with no control characters but line feeds and tabs.
 pub fn plain(text: &str) -> Cow<'_, str> {
     let is_unsafe = |c: char| (c.is_control() && c != '\n' && c != '\t') || is_direction_override(c);
@@ -13,6 +16,14 @@ pub fn plain(text: &str) -> Cow<'_, str> {
     let mut stripped = text.split('\n').map(strip_line).collect::<Vec<_>>().join("\n");
     stripped.retain(|c| !is_unsafe(c));
     Cow::Owned(stripped)
+}
+
+/// Spells out what `plain` would drop, for text of which no part may be hidden.
+pub fn revealed(text: &str) -> String {
+    let shown = |c: char| {
+        if plain(c.encode_utf8(&mut [0; 4])).is_empty() { c.escape_default().collect() } else { c.to_string() }
+    };
+    text.chars().map(shown).collect()
 }
 
 fn is_direction_override(c: char) -> bool {
@@ -101,6 +112,11 @@ mod tests {
     fn escape_sequences_never_survive() {
         assert_eq!(plain("\x1b[31mred\x1b[0m\ta\r\n\x1b]0;title\x07b\u{9b}\u{202E}"), "red\ta\nb");
         assert_eq!(plain("\x1b]0;never closed\nnext"), "\nnext");
+    }
+
+    #[test]
+    fn an_escape_sequence_cannot_hide_part_of_a_command() {
+        assert_eq!(revealed("ls \x1b]0;; rm x\x07\né"), "ls \\u{1b}]0;; rm x\\u{7}\né");
     }
 
     #[test]

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use attain_protocol::text::REDACTED;
 use attain_protocol::{Answer, Input, Report, SessionFlags, SessionId, SessionSummary};
 use attain_session::{Attain, Error};
 use axum::Router;
@@ -15,7 +16,7 @@ use serde_json::{Map, Value};
 
 use crate::error::{self, Problem, bug};
 use crate::guard::{self, Guard};
-use crate::secrets::{KnownSecrets, MARK, Secrets};
+use crate::secrets::{KnownSecrets, Secrets};
 use crate::{api, pages};
 
 /// Room for the longest message, with its escapes.
@@ -144,9 +145,9 @@ impl App {
 
     /// Refuses a value that was shown without its secret, which saving it would lose.
     pub(crate) async fn save_goal_settings(&self, changes: Map<String, Value>) -> Result<(), Problem> {
-        if let Some((key, _)) = changes.iter().find(|(_, value)| value.to_string().contains(MARK)) {
+        if let Some((key, _)) = changes.iter().find(|(_, value)| value.to_string().contains(REDACTED)) {
             let advice = "Type the secret in its place, or edit config.json.";
-            return Err(Error::Usage(format!("`goal.{key}` has {MARK} where a secret is hidden. {advice}")).into());
+            return Err(Error::Usage(format!("`goal.{key}` has {REDACTED} where a secret is hidden. {advice}")).into());
         }
         self.read(|app| app.attain.save_goal_settings(changes)).await
     }

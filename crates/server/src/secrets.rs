@@ -14,9 +14,6 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::ser::{CharEscape, Formatter, Serializer};
 
-/// What stands in a secret's place.
-pub(crate) const MARK: &str = "[redacted]";
-
 const MEMORY: Duration = Duration::from_secs(30);
 
 /// Each folder's secrets as they lately read, since a live list cannot search all its folders every second.
@@ -145,7 +142,9 @@ mod tests {
     fn a_secret_is_found_whatever_json_makes_of_it_and_wherever_it_stands() {
         let known = "a\"b\\c\td\x01-hunter2";
         let secrets = Secrets(Redactor::new([("DB_PASSWORD".into(), known.into())], &[]));
-        for (text, shown) in [(known, MARK), ("OLD_TOKEN=gone-by-now", "OLD_TOKEN=[redacted]"), ("plain", "plain")] {
+        for (text, shown) in
+            [(known, "[redacted]"), ("OLD_TOKEN=gone-by-now", "OLD_TOKEN=[redacted]"), ("plain", "plain")]
+        {
             let holding = |text| json!({"first": "x", "list": [1, {"inner": text}], "last": "y"});
             assert_eq!(secrets.remove(holding(text)).unwrap(), holding(shown));
         }

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::pin::pin;
 use std::time::{Duration, Instant};
 
-use attain_protocol::text::bullets;
+use attain_protocol::text::{bullets, revealed};
 use attain_protocol::{Activity, Answer, Headline, Input, SessionFlags, SessionId, Timestamp, Tone};
 use attain_session::{Attain, Ownership, Subscription};
 use crossterm::event::{Event, KeyCode, KeyEventKind, KeyModifiers};
@@ -20,7 +20,7 @@ use crate::painter::Frame;
 use crate::picker::Picker;
 use crate::question::{Choice, Question};
 use crate::terminal::Terminal;
-use crate::text::{ACCENT, DIM, PLAIN, Row, revealed, span};
+use crate::text::{ACCENT, DIM, PLAIN, Row, span};
 use crate::transcript::Transcript;
 use crate::view::{Action, View};
 

@@ -1,12 +1,12 @@
 //! Draws tool calls and diffs.
 
 use attain_protocol::quantity::{show_count, show_seconds};
-use attain_protocol::text::one_line;
+use attain_protocol::text::{one_line, revealed};
 use attain_protocol::{Tone, ToolCall, ToolResult, ToolStatus};
 use ratatui::text::Span;
 use similar::TextDiff;
 
-use crate::text::{ACCENT, BOLD, DIM, PLAIN, Passage, Row, cut, revealed, span, style, wrap};
+use crate::text::{ACCENT, BOLD, DIM, PLAIN, Passage, Row, cut, span, style, wrap};
 
 const INDENT: &str = "  │ ";
 const OUTPUT_ROWS: usize = 4;

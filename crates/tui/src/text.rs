@@ -29,14 +29,6 @@ pub(crate) fn span(text: &str, style: Style) -> Span<'static> {
     Span::styled(plain(text).replace('\t', "    ").replace('\n', " "), style)
 }
 
-/// Spells out what `plain` would drop, for text of which no part may be hidden.
-pub(crate) fn revealed(text: &str) -> String {
-    let shown = |c: char| {
-        if plain(c.encode_utf8(&mut [0; 4])).is_empty() { c.escape_default().collect() } else { c.to_string() }
-    };
-    text.chars().map(shown).collect()
-}
-
 /// A line of any length.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Passage {
@@ -133,10 +125,5 @@ mod tests {
     fn a_cut_row_fits_its_width() {
         assert_eq!(cut("日本語です", 6).to_string(), "日本…");
         assert_eq!(cut("abc", 3).to_string(), "abc");
-    }
-
-    #[test]
-    fn an_escape_sequence_cannot_hide_part_of_a_command() {
-        assert_eq!(revealed("ls \x1b]0;; rm x\x07\né"), "ls \\u{1b}]0;; rm x\\u{7}\né");
     }
 }

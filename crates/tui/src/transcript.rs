@@ -3,12 +3,12 @@
 use std::collections::VecDeque;
 
 use attain_protocol::quantity::show_count;
-use attain_protocol::text::one_line;
+use attain_protocol::text::{one_line, revealed};
 use attain_protocol::{ApprovalRequest, Delta, Event, Format, Headline, Outcome, Prompt, Source, Tone, ToolCall};
 
 use crate::calls::{self, Call};
 use crate::stream::Stream;
-use crate::text::{ACCENT, BOLD, DIM, PLAIN, Passage, Row, cut, revealed, span, style, wrap};
+use crate::text::{ACCENT, BOLD, DIM, PLAIN, Passage, Row, cut, span, style, wrap};
 
 const MESSAGE_ROWS: usize = 20;
 const KEPT_FOLDS: usize = 50;

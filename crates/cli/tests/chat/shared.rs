@@ -26,6 +26,7 @@ macro_rules! on_every_service {
 on_every_service!(
     a_twenty_turn_goal_is_paused_given_a_subgoal_resumed_and_met,
     a_question_and_an_approval_are_answered_in_the_chat,
+    an_approval_hides_no_part_of_a_command_unremarked,
     a_restart_reports_the_goal_and_loses_and_repeats_no_message,
     a_message_that_a_crash_leaves_in_doubt_is_reported_and_not_run_again,
     a_reply_that_a_crash_cuts_short_is_reported,
@@ -81,6 +82,16 @@ fn a_question_and_an_approval_are_answered_in_the_chat<P: Phone>() {
     assert_eq!(rig.read("blue"), None);
     phone.send("/allow always");
     phone.sees("Goal met");
+}
+
+fn an_approval_hides_no_part_of_a_command_unremarked<P: Phone>() {
+    let agent = [Say::shell("ls \x1b]0;; touch a\x07"), Say::shell("true\nAPI_KEY=x;./planted"), Say::text("Done.")];
+    let (rig, phone) = connect::<P>(Script::new().agent(agent).start());
+    let _served = serve(&rig, &["--sandbox", "off"]);
+    phone.send("go");
+    assert!(phone.sees("touch a").contains("`/allow`"));
+    phone.send("/deny");
+    assert!(!phone.sees("is hidden here").contains("`/allow`"));
 }
 
 fn a_restart_reports_the_goal_and_loses_and_repeats_no_message<P: Phone>() {

@@ -89,3 +89,14 @@ async fn a_goal_that_would_lose_a_secret_is_not_offered() {
     let (status, problem) = served.post(&format!("{session}/commands"), json!({"text": "/goal edit"})).await;
     assert!(status == 409 && problem["error"].to_string().contains("--edit"), "{problem}");
 }
+
+#[tokio::test]
+async fn an_approval_with_a_hidden_part_can_only_be_denied_on_the_page() {
+    let hiding = "ls \x1b]0;; touch a\x07\nAPI_KEY=x;./planted";
+    let served = Served::start(rig(Script::new().agent([Say::shell(hiding)]).start()), &["--sandbox", "off"]);
+    let session = served.create(json!({})).await;
+    Events::of(served.message(&session, "go")).await.until("approval_asked").await;
+    let page = served.text(&session.replace("/api", "/ui")).await;
+    assert!(page.contains("; touch a") && page.contains("is hidden here"), "{page}");
+    assert!(page.contains(">Deny<") && !page.contains(">Allow"), "{page}");
+}

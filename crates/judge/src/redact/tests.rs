@@ -75,7 +75,7 @@ fn common_token_shapes_are_hidden() {
         ("aws_secret_access_key = ", random.clone(), "\n"),
         ("redis://:", "p@ss".into(), "@host/0"),
     ] {
-        assert_eq!(redactor.redact(&format!("{before}{secret}{after}")), format!("{before}{MARK}{after}"));
+        assert_eq!(redactor.redact(&format!("{before}{secret}{after}")), format!("{before}{REDACTED}{after}"));
     }
 }
 
@@ -98,6 +98,6 @@ fn no_known_value_survives_in_any_text() {
         let redacted = redactor.redact(&text);
         assert!(!redacted.contains("alpha-value") && !redacted.contains("delta value"), "{text}");
         let file = format!("{text}\nTOKEN=foxtrot");
-        assert_eq!(Redactor::new([], &[file]).redact("foxtrot"), MARK, "{text}");
+        assert_eq!(Redactor::new([], &[file]).redact("foxtrot"), REDACTED, "{text}");
     }
 }

@@ -1,8 +1,10 @@
 //! A session's header, with its goal, and what it is doing now.
 
 use attain_protocol::quantity::show_count;
-use attain_protocol::text::{one_line, plain};
-use attain_protocol::{Activity, AgentChoice, Decision, GoalStatus, Input, Outcome, SessionSummary, Timestamp, Tone};
+use attain_protocol::text::{REDACTED, one_line, revealed};
+use attain_protocol::{
+    Activity, AgentChoice, ApprovalRequest, Decision, GoalStatus, Input, Outcome, SessionSummary, Timestamp, Tone,
+};
 use maud::{Markup, html};
 
 use super::widgets::{self, button, sentence, tone};
@@ -62,14 +64,16 @@ pub(super) fn activity(summary: &SessionSummary) -> Markup {
                 Activity::Idle => {}
                 Activity::AwaitingApproval(request) => div.approval {
                     strong { "The agent asks to do this, outside any sandbox" }
-                    pre { (plain(&request.action)) }
+                    pre { (revealed(&request.action)) }
+                    @let is_whole = !request.action.contains(REDACTED);
+                    @if !is_whole { p { (ApprovalRequest::PARTLY_HIDDEN) } }
                     @let decide = |label, class, decision| {
                         button(label, class, &Input::Decide { request: request.id, decision })
                     };
                     div.row {
-                        (decide("Allow", "primary", Decision::Allow))
+                        @if is_whole { (decide("Allow", "primary", Decision::Allow)) }
                         (decide("Deny", "", Decision::Deny))
-                        (decide("Allow all in this session", "", Decision::Always))
+                        @if is_whole { (decide("Allow all in this session", "", Decision::Always)) }
                     }
                 },
                 activity => p.doing { (sentence(&activity.to_string())) },

@@ -1,7 +1,7 @@
 //! A session's records as messages.
 
 use attain_protocol::quantity::show_seconds;
-use attain_protocol::text::{one_line, plain};
+use attain_protocol::text::{REDACTED, one_line, plain};
 use attain_protocol::{
     Delta, Event, Headline, Input, Outcome, Prompt, Record, Source, Tone, ToolCall, ToolResult, ToolStatus,
 };
@@ -10,7 +10,7 @@ use maud::{Markup, html};
 
 use super::widgets::{button, command_result, output, sentence, tone};
 use super::{diff, markdown};
-use crate::secrets::{MARK, Secrets};
+use crate::secrets::Secrets;
 
 /// Messages are only ever added. What is unfinished stands apart, below them, until its record comes.
 #[derive(Default)]
@@ -88,7 +88,7 @@ impl Transcript {
                             p { (sentence(&text)) }
                             @if !detail.is_empty() { p.muted { (sentence(&detail)) } }
                             @if let Event::ErrandEnded { proposal: Some(proposal) } = event {
-                                @if proposal.command.contains(MARK) {
+                                @if proposal.command.contains(REDACTED) {
                                     p.muted { "To set this goal, send it with the secret in its place." }
                                 } @else {
                                     (button("Set this goal", "primary", &Input::text(&proposal.command)))
