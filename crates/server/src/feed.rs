@@ -103,7 +103,7 @@ impl Feed {
 
 /// A command may have written a new secret to a `.env` file, and printed it.
 fn has_output(event: &Event) -> bool {
-    matches!(event, Event::ToolEnded(_) | Event::Checked { .. } | Event::Confirmed { .. })
+    matches!(event, Event::ToolEnded(_) | Event::JobEnded { .. } | Event::Checked { .. } | Event::Confirmed { .. })
 }
 
 /// The record without its secrets, and without the provider's own copy of a reply.

@@ -48,14 +48,19 @@ async fn a_secret_stays_hidden_after_its_file_is_gone() {
 
 #[tokio::test]
 async fn an_open_stream_hides_a_secret_that_is_newer_than_itself() {
-    let gate = Gate::new();
-    let write = Say::shell("echo DB_PASSWORD=hunter$((6 * 7))-of-the-database > .env; cut -d= -f2 .env").after(&gate);
-    let served = serve(Script::new().agent([write, Say::text("It is hunter42-of-the-database now.")]));
-    let mut stream = Events::of(served.message(&served.create(json!({})).await, "make a password")).await;
-    stream.until("run_started").await;
-    gate.open();
-    let sent = json!(stream.rest().await).to_string();
-    assert!(sent.contains("It is [redacted] now.") && !sent.contains("hunter42"), "{sent}");
+    let write = "until [ -e go ]; do sleep 0.01; done; echo DB_PASSWORD=hunter$((6 * 7))-of-the-database > .env; cut -d= -f2 .env";
+    let job = json!({"command": write, "background": "task"});
+    for (calls, before) in
+        [(vec![Say::shell(write)], "tool_started"), (vec![Say::tool("shell", job), Say::text("Wait.")], "run_ended")]
+    {
+        let agent = calls.into_iter().chain([Say::text("It is hunter42-of-the-database now.")]);
+        let served = serve(Script::new().agent(agent).judge([Say::verdict("blocked", "Which?")]));
+        let mut stream = Events::of(served.message(&served.create(json!({})).await, GOAL)).await;
+        stream.until(before).await;
+        served.rig.write("go", "");
+        let sent = json!(stream.rest().await).to_string();
+        assert!(sent.contains("It is [redacted] now.") && !sent.contains("hunter42"), "{sent}");
+    }
 }
 
 #[tokio::test]
