@@ -39,7 +39,7 @@ pub(crate) struct Bridge<S: Service> {
     allowed: Vec<String>,
     strangers: Mutex<HashSet<String>>,
     ledger: Mutex<Ledger<S::Memory>>,
-    /// Held from a change of the ledger until it is on disk, so that `when` never sees one that a crash could undo.
+    /// Held from a change of the ledger until it is on disk.
     storing: Arc<tokio::sync::Mutex<()>>,
     changes: watch::Sender<()>,
     file: PathBuf,
@@ -151,14 +151,18 @@ impl<S: Service> Bridge<S> {
         look(&mut self.ledger.lock())
     }
 
+    /// Sees no change that a crash could still undo.
+    pub(crate) async fn read_stored<T>(&self, look: impl FnOnce(&mut Ledger<S::Memory>) -> T) -> T {
+        let _stored = self.storing.lock().await;
+        self.read(look)
+    }
+
     pub(crate) async fn when<T>(&self, look: impl Fn(&mut Ledger<S::Memory>) -> Option<T>) -> T {
         let mut changes = self.changes.subscribe();
         loop {
-            let stored = self.storing.lock().await;
-            if let Some(found) = self.read(&look) {
+            if let Some(found) = self.read_stored(&look).await {
                 return found;
             }
-            drop(stored);
             changes.changed().await.expect("the bridge holds the sender");
         }
     }

@@ -3,7 +3,7 @@
 use tokio_util::sync::CancellationToken;
 
 use crate::bridge::Bridge;
-use crate::ledger::{Chat, Key, Outgoing, Weight};
+use crate::ledger::{Chat, Key, Ledger, Outgoing, Weight};
 use crate::service::{Parcel, Service, Setback};
 
 /// The sends of a quota that only an outcome or a question may use.
@@ -16,14 +16,15 @@ const STAND_IN: &str = "The service refused a message. `/goal` shows where thing
 pub(crate) async fn run<S: Service>(bridge: &Bridge<S>, chat: &str, all_told: &CancellationToken) {
     let (mut failures, mut refusals, mut last) = (0, 0, None);
     loop {
-        let (message, parcel, heard) = tokio::select! {
-            biased;
-            due = bridge.when(|ledger| {
-                let state = ledger.chat(chat);
-                next(state).map(|message| (message.clone(), pack(chat, state, message), state.heard))
-            }) => due,
-            () = all_told.cancelled() => return,
+        let look = |ledger: &mut Ledger<_>| {
+            let state = ledger.chat(chat);
+            next(state).map(|message| (message.clone(), pack(chat, state, message), state.heard))
         };
+        let due = tokio::select! {
+            due = bridge.when(look) => Some(due),
+            () = all_told.cancelled() => bridge.read_stored(look).await,
+        };
+        let Some((message, parcel, heard)) = due else { return };
         if last.replace(message.key) != Some(message.key) {
             refusals = 0;
         }

@@ -64,6 +64,17 @@ fn in_a_server_only_a_mention_is_heard_and_each_channel_is_a_session() {
 }
 
 #[test]
+fn at_shutdown_every_chat_is_told_of_its_goal() {
+    let (rig, discord) = connect::<Discord>(Provider::start(|_| Say::hang()));
+    let served = serve(&rig, &[]);
+    (60..64).for_each(|channel| discord.world().slash(OWNER, &channel.to_string(), "goal", Some("work")));
+    until("the goals", || discord.count("**working**") == 4);
+    served.signal("TERM");
+    served.wait().exits(0);
+    assert_eq!(discord.count("Goal interrupted"), 4);
+}
+
+#[test]
 fn a_dropped_connection_is_resumed_and_an_expired_session_is_made_up_from_history() {
     let (rig, discord) = connect::<Discord>(echo());
     let served = serve(&rig, &[]);
