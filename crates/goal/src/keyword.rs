@@ -52,25 +52,41 @@ enum Viewed {
 
 fn viewed(command: &str) -> Viewed {
     let list = shell::parse(command).unwrap_or_default();
-    let is_viewer = |command: &&Command| match command.program() {
-        "git" => command.operands().any(|operand| GIT_VIEWS.contains(&operand)),
-        "find" => command.arguments().any(|argument| VIEWERS.contains(&argument)),
-        "awk" | "sed" if command.arguments().any(|argument| argument == "-f") => false,
-        program => VIEWERS.contains(&program),
-    };
-    let (viewers, others): (Vec<_>, Vec<_>) = shell::commands(&list).into_iter().partition(is_viewer);
-    let is_log = |word: &shell::Word| {
-        word.text.ends_with(".log")
-            || word.text.ends_with(".out")
-            || word.text.split('/').rev().skip(1).any(|folder| matches!(folder, "log" | "logs"))
-    };
+    let commands = shell::commands(&list);
+    let lists = std::iter::once(&list).chain(commands.iter().flat_map(|command| command.bodies()));
+    let piped: Vec<_> =
+        lists.flatten().flat_map(|chain| &chain.links).flat_map(|(_, pipe)| &pipe.stages[1..]).collect();
+    let (mut viewers, others): (Vec<&Command>, Vec<_>) = commands.iter().partition(|command| is_viewer(command));
+    // After a pipe it shows what came through that, unless `xargs` makes file names of it.
+    viewers.retain(|viewer| viewer.words[0].text == "xargs" || !piped.iter().any(|it| std::ptr::eq(*it, *viewer)));
     if viewers.is_empty() || others.iter().any(|other| !COMPANIONS.contains(&other.program())) {
         Viewed::Nothing
-    } else if viewers.iter().flat_map(|viewer| viewer.all_words()).any(is_log) {
+    } else if viewers.into_iter().all(shows_log) {
         Viewed::Logs
     } else {
         Viewed::Files
     }
+}
+
+fn is_viewer(command: &Command) -> bool {
+    match command.program() {
+        "git" => command.operands().any(|operand| GIT_VIEWS.contains(&operand)),
+        "find" => command.arguments().any(|argument| VIEWERS.contains(&argument)),
+        "awk" | "sed" if command.arguments().any(|argument| argument == "-f") => false,
+        program => VIEWERS.contains(&program),
+    }
+}
+
+fn shows_log(viewer: &Command) -> bool {
+    let is_log = |path: &str| {
+        path.ends_with(".log")
+            || path.ends_with(".out")
+            || path.split('/').rev().skip(1).any(|folder| matches!(folder, "log" | "logs"))
+    };
+    let inputs = viewer.redirects.iter().filter(|it| it.flow == Flow::FromFile).map(|it| it.target.text.as_str());
+    let mut named = viewer.operands().chain(inputs).peekable();
+    // The others' operands may be patterns and counts.
+    if viewer.program() == "cat" { named.peek().is_some() && named.all(is_log) } else { named.any(is_log) }
 }
 
 /// Whether the call types a keyword into a file.
@@ -123,6 +139,8 @@ mod tests {
                 Viewed::Files,
                 &["cat notes", "cd a && ls; sed -n 1,9p t.sh | head", "git --no-pager diff", "ls | xargs cat"][..],
             ),
+            (Viewed::Files, &["cat a.sh; tail b.log", "cat a.sh b.log", "grep -rn GREEN . --exclude='*.log'"]),
+            (Viewed::Nothing, &["git status | tail -3", "(cd a; ls | sort)", "find . -exec sh {} ';' | tail"]),
             (Viewed::Logs, &["sleep 5; tail -n 20 deploy.log | grep -v debug", "cat < nohup.out", "tail logs/today"]),
             (
                 Viewed::Nothing,
