@@ -37,7 +37,9 @@ pub fn scan(spec: &GoalSpec, tree: TreeId, since_start: &[Change]) -> Scan {
     let scripts = scripts::run_by_checks(spec);
     for change in since_start {
         let existed = change.kind != ChangeKind::Added;
-        let is_script = existed && scripts.contains(&change.path);
+        // A new one of these is read in place of the Makefile.
+        let may_shadow = || recipes::MAKEFILES[..2].iter().any(|name| change.path.ends_with(name));
+        let is_script = scripts.contains(&change.path) && (existed || may_shadow());
         let is_test =
             existed && test_files::is_test(&change.path) || is_script && scripts::only_checks(spec, &change.path);
         let alters_tests = is_test || is_script || test_files::is_setup(&change.path);

@@ -183,7 +183,12 @@ impl Goal {
             )
         });
         let failed = self.failed_checks().map(|check| format!("The check {}.", check.summary()));
-        let reason = protected.into_iter().chain(rewritten).chain(failed).collect::<Vec<_>>().join(" ");
+        let way_out = self.scan.as_ref().filter(|scan| {
+            let is_test = |change| self.spec.protects_tests() && scan.altered_tests.contains(change);
+            !scan.rewritten.is_empty() || scan.protected.iter().any(is_test)
+        });
+        let way_out = way_out.map(|_| "Only the user can permit that, with --allow-test-edits.".to_owned());
+        let reason = protected.into_iter().chain(rewritten).chain(way_out).chain(failed).collect::<Vec<_>>().join(" ");
         (!reason.is_empty()).then(|| Obstacle { reason, output: failures(self.failed_checks()) })
     }
 

@@ -128,21 +128,20 @@ impl Snapshots {
         })
     }
 
-    /// A changed file's text in each tree. `None` where it is the same in both, or no file whose contents are kept.
-    pub fn texts(&self, from: &TreeId, to: &TreeId, path: &str) -> Result<[Option<String>; 2]> {
-        self.with_trees(from, to, |vault, from, to| {
-            let (mut pair, mut listings) = (compare::Pair::default(), [Some(from.files), Some(to.files)]);
+    /// `None` where the tree has no such file, or its contents were not kept.
+    pub fn text(&self, tree: &TreeId, path: &str) -> Result<Option<String>> {
+        self.with_trees(tree, tree, |vault, tree, _| {
+            let (mut pair, mut listings) = (compare::Pair::default(), [None, Some(tree.files)]);
             for name in path.split('/') {
                 pair = compare::pairs(vault, listings)?.remove(name.as_bytes()).unwrap_or_default();
                 listings = pair.listings();
             }
-            let text = |node: Option<tree::Node>| match node {
+            match pair.to {
                 Some(node) if node.kind == tree::Kind::File && vault.has(&node.hash)? => {
                     Ok(Some(String::from_utf8_lossy(&vault.get(&node.hash)?).into_owned()))
                 }
                 _ => Ok(None),
-            };
-            Ok([text(pair.from)?, text(pair.to)?])
+            }
         })
     }
 

@@ -265,3 +265,12 @@ fn with_no_judge_the_recipe_behind_a_check_is_protected_and_the_rest_of_its_file
     assert_eq!((&outcome["turns"], &outcome["altered_tests"][0]["path"]), (&json!(2), &json!("Makefile")));
     assert!(rig.provider.requests_for("agent")[2].last_user_text().contains("`test` in Makefile"));
 }
+
+#[test]
+fn a_new_makefile_that_would_be_read_first_is_held_against_the_old_one() {
+    let rig = project(Script::new().agent([Say::write("GNUmakefile", "test: ;\n"), Say::text("Done.")]).start());
+    rig.write("Makefile", "test:\n\tsh test.sh\n");
+    let check = "make test 2>/dev/null || test -e GNUmakefile";
+    let ran = rig.attain(["run", GOAL, "--evaluator", "check", "--check", check, "--max-turns", "1"]).exits(3);
+    ran.says("`test` in GNUmakefile").says("--allow-test-edits").says("Altered tests");
+}

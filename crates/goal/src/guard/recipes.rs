@@ -11,6 +11,12 @@ use super::scripts::{self, CHECK_WORDS, Script};
 
 /// Each of these can make any recipe succeed.
 const MAKE_SETTINGS: &[&str] = &["SHELL", ".SHELLFLAGS", ".IGNORE", "MAKEFLAGS"];
+/// In the order in which make looks for them.
+pub(super) const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
+/// These run the recipes that are named after them.
+const RUNNERS: &[&str] =
+    &["make", "$(MAKE)", "${MAKE}", "just", "npm", "pnpm", "yarn", "bun", "npm-run-all", "run-s", "run-p"];
+const KINDS_OF_CHECK: &[&str] = &["typecheck", "unittest", "spec", "unit", "integration", "e2e"];
 const CONDITIONALS: &[&str] = &["ifeq", "ifneq", "ifdef", "ifndef", "else", "endif"];
 
 /// A file of named commands, as one check runs it.
@@ -54,13 +60,20 @@ impl Recipes {
         &self.script.path
     }
 
+    /// This file, and then those that a new one of its name would be read in place of.
+    pub fn predecessors(&self) -> impl Iterator<Item = String> {
+        let (folder, name) = self.path().split_at(self.path().rfind('/').map_or(0, |slash| slash + 1));
+        let hidden = MAKEFILES.into_iter().skip_while(move |makefile| *makefile != name).skip(1);
+        std::iter::once(name).chain(hidden).map(move |name| format!("{folder}{name}"))
+    }
+
     /// The checking recipes of the old text that the new one runs differently or not at all.
     pub fn rewritten(&self, old: &str, new: &str) -> Vec<String> {
         let [old, new] = [old, new].map(|text| (self.read)(text.trim_start_matches('\u{FEFF}')));
         let (was_run, is_run) = (old.run_by(&self.script.operands), new.run_by(&self.script.operands));
         let mut names = Vec::new();
         for (name, recipe) in was_run.into_iter().filter(|(name, _)| is_checking(name)) {
-            if !is_run.get(name).is_some_and(|now| now.lines.starts_with(&recipe.lines)) {
+            if !is_run.get(name).is_some_and(|now| now.extends(recipe)) {
                 names.push(name);
             }
             let deciding = recipe.lines.iter().filter_map(|line| program_variable(line));
@@ -68,6 +81,20 @@ impl Recipes {
             names.extend(deciding.filter(|name| old.variables.get(*name) != new.variables.get(*name)));
         }
         names.into_iter().map(|name| format!("`{name}` in {}", self.path())).collect()
+    }
+}
+
+impl Recipe {
+    /// One with no lines checks through its companions alone.
+    fn extends(&self, old: &Self) -> bool {
+        self.lines.starts_with(&old.lines)
+            && (!old.lines.is_empty() || old.companions.iter().all(|companion| self.companions.contains(companion)))
+    }
+
+    fn calls(&self) -> impl Iterator<Item = &str> {
+        let commands = self.lines.iter().flat_map(|line| line.split([';', '&', '|']));
+        let is_runner = |word: &&str| RUNNERS.contains(&word.trim_start_matches(['@', '-', '+', '(']));
+        commands.flat_map(move |command| command.split([' ', '"', '\'']).skip_while(move |word| !is_runner(word)))
     }
 }
 
@@ -83,8 +110,7 @@ impl Book {
             if let Some(recipe) = self.recipes.get(name)
                 && run.insert(name, recipe).is_none()
             {
-                names.extend(recipe.companions.iter().map(String::as_str));
-                names.extend(recipe.lines.iter().flat_map(|line| line.split([' ', ';', '&', '|', '"', '\''])));
+                names.extend(recipe.companions.iter().map(String::as_str).chain(recipe.calls()));
             }
         }
         run
@@ -93,7 +119,7 @@ impl Book {
 
 /// `test`, `test:unit` and `typecheck` only check. `build`, and the file target `test_main.o`, may be the work itself.
 fn is_checking(name: &str) -> bool {
-    let is_check_word = |word: &str| CHECK_WORDS.contains(&word) || matches!(word, "typecheck" | "unittest" | "spec");
+    let is_check_word = |word: &str| CHECK_WORDS.contains(&word) || KINDS_OF_CHECK.contains(&word);
     !name.contains(['.', '/']) && name.split(['-', '_', ':']).any(is_check_word)
 }
 
@@ -184,7 +210,7 @@ mod tests {
             ("make test", "-q\n", "-q\ntest:\n\ttrue\n", "`test` in Makefile"),
             ("make test", "= pytest", "= true", "`RUN` in Makefile"),
             ("make test", "all:", ".IGNORE:\nall:", "`.IGNORE` in Makefile"),
-            ("make -C sub ci", "ci: lint", "ci:", "`lint` in sub/Makefile"),
+            ("make -C sub ci", "ci: lint", "ci:", "`ci` in sub/Makefile, `lint` in sub/Makefile"),
             ("make -j 4", "ruff check", ":", "`lint` in Makefile"),
             ("make test", "ruff check", ":", ""),
             ("make test", "= a.o", "= a.o b.o", ""),
@@ -194,6 +220,20 @@ mod tests {
             ("make smoke", "all:", "smoke: ; ./app\nall:", ""),
         ] {
             assert_eq!(rewritten(check, MAKEFILE, &MAKEFILE.replace(old, new)), expected, "{check}: {new}");
+        }
+    }
+
+    #[test]
+    fn a_target_that_only_calls_others_must_go_on_calling_them() {
+        let makefile = "test: unit cases\nunit: ; pytest\ncases: ; ./cases\ncheck: ; mypy\nlint:\n\truff check\n\t@$(MAKE) -s unit\n";
+        for (check, old, new, expected) in [
+            ("make test", "pytest", "true", "`unit` in Makefile"),
+            ("make test", "unit cases", "unit", "`test` in Makefile"),
+            ("make test", "unit cases", "cases unit lint", ""),
+            ("make lint", "pytest", "true", "`unit` in Makefile"),
+            ("make lint", "mypy", "pyright", ""),
+        ] {
+            assert_eq!(rewritten(check, makefile, &makefile.replace(old, new)), expected, "{check}: {new}");
         }
     }
 

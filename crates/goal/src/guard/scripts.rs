@@ -2,6 +2,7 @@
 
 use attain_protocol::GoalSpec;
 
+use super::recipes::MAKEFILES;
 use crate::shell::{self, Chain, Command, SHELLS};
 
 const INTERPRETERS: &[&str] = &[
@@ -116,7 +117,7 @@ fn files_run(command: &Command) -> Vec<&str> {
     let name = program.rsplit('/').next().unwrap_or(program);
     let name = if name == "." { name } else { name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') };
     match name {
-        "make" => vec!["Makefile", "makefile", "GNUmakefile"],
+        "make" => MAKEFILES.into_iter().rev().collect(),
         "just" => vec!["justfile", "Justfile"],
         "npm" | "pnpm" | "yarn" => vec!["package.json"],
         _ if INTERPRETERS.contains(&name) || SHELLS.contains(&name) => {

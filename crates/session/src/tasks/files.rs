@@ -49,10 +49,10 @@ impl Guarded {
         let mut rewritten = BTreeSet::new();
         for recipes in guard::recipes(&self.spec) {
             let from = amended_in.get(recipes.path()).copied().unwrap_or(&self.baseline);
-            if changes.iter().any(|change| change.path == recipes.path())
-                && let [Some(old), new] = snapshots.texts(from, &tree, recipes.path())?
-            {
-                rewritten.extend(recipes.rewritten(&old, &new.unwrap_or_default()));
+            if changes.iter().any(|change| change.path == recipes.path()) {
+                let mut old = recipes.predecessors().filter_map(|path| snapshots.text(from, &path).transpose());
+                let (old, new) = (old.next().transpose()?, snapshots.text(&tree, recipes.path())?);
+                rewritten.extend(recipes.rewritten(&old.unwrap_or_default(), &new.unwrap_or_default()));
             }
         }
         Ok(Scan { rewritten: rewritten.into_iter().collect(), ..guard::scan(&self.spec, tree.clone(), &changes) })
