@@ -22,6 +22,10 @@ pub enum StoreError {
     Busy(PathBuf),
     #[error("cannot read an entry of {} ({cause}); if a newer attain wrote it, upgrade attain, else try `attain doctor --rebuild`", path.display())]
     Unreadable { path: PathBuf, cause: String },
+    #[error(
+        "the log of session {0} cannot be read; if a newer attain wrote it, upgrade attain, else `attain sessions rm {0}` removes it"
+    )]
+    UnreadableLog(SessionId),
     #[error("cannot use {}: {cause}; check its permissions, or set ATTAIN_HOME to another folder", path.display())]
     Io { path: PathBuf, cause: io::Error },
     #[error("cannot use {}: {cause}", path.display())]

@@ -79,11 +79,15 @@ impl Store {
             db.execute("DELETE FROM sessions WHERE id NOT IN (SELECT session FROM events)", [])?;
             db.prepare("SELECT DISTINCT session FROM events")?.query_map([], |row| row.get(0).map(SessionId))?.collect()
         })?;
-        let relist = |id| {
-            self.database.write(|db| match records(db, id, 0, usize::MAX)? {
+        let relist = |id: &SessionId| {
+            let listed = self.database.write(|db| match records(db, id, 0, usize::MAX)? {
                 // It was removed just now.
                 records if records.is_empty() => Ok(0),
                 records => list(db, &summarise(id, &records)).map(|()| 1),
+            });
+            listed.map_err(|error| match error {
+                StoreError::Unreadable { .. } => StoreError::UnreadableLog(id.clone()),
+                error => error,
             })
         };
         let listed: Vec<_> = ids.iter().map(relist).collect();

@@ -6,6 +6,9 @@ use rusqlite::{Connection, Params, params};
 use crate::database::{Json, json, signed};
 use crate::{Store, StoreError};
 
+/// A damaged record is passed over, so that its session can be removed and the others' spend summed.
+const SPENDING: &str = r#"SELECT record FROM events WHERE record GLOB '{"type":"spent"*' AND json_valid(record)"#;
+
 /// Which sum a request is added to.
 #[derive(Clone, Copy)]
 pub(crate) enum Scope {
@@ -47,13 +50,12 @@ pub(crate) fn rebuild(db: &Connection) -> rusqlite::Result<()> {
          INSERT INTO usage SELECT 'all', day, model, purpose, requests, prompt_tokens, cache_read_tokens,
              output_tokens, cost_usd, saved_usd FROM usage",
     )?;
-    add_each(db, Scope::All, "SELECT record FROM events WHERE record ->> 'type' = 'spent'", [])
+    add_each(db, Scope::All, SPENDING, [])
 }
 
 /// Notes a session's spend before its events go.
 pub(crate) fn keep(db: &Connection, id: &SessionId) -> rusqlite::Result<()> {
-    let query = "SELECT record FROM events WHERE session = ? AND record ->> 'type' = 'spent'";
-    add_each(db, Scope::Removed, query, [&id.0])
+    add_each(db, Scope::Removed, &format!("{SPENDING} AND session = ?"), [&id.0])
 }
 
 fn add_each(db: &Connection, scope: Scope, query: &str, params: impl Params) -> rusqlite::Result<()> {

@@ -67,6 +67,18 @@ fn an_unknown_event_is_an_error_and_not_a_gap() {
 }
 
 #[test]
+fn a_session_with_a_damaged_event_is_named_by_a_rebuild_and_can_be_removed() {
+    let (data, store) = new_store();
+    let owner = start(&store);
+    let db = Connection::open(data.path().join("attain.db")).unwrap();
+    db.execute_batch(r#"UPDATE events SET record = '{"type":"spent", cut'"#).unwrap();
+    let rebuild = || store.rebuild(|_, _| unreachable!("no log can be read"));
+    assert!(matches!(rebuild(), Err(StoreError::UnreadableLog(id)) if id == *owner.id()));
+    owner.remove().unwrap();
+    assert_eq!(rebuild().unwrap(), 0);
+}
+
+#[test]
 fn a_file_that_is_no_database_is_named_and_left_alone() {
     let data = tempfile::tempdir().unwrap();
     let (path, text) = (data.path().join("attain.db"), "not a database".repeat(99));
