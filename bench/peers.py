@@ -53,8 +53,13 @@ WORK_ROWS: dict[str, Callable[[Json], float | None]] = {
 
 
 def billed(result: Json) -> int:
-    """All input in full-price tokens: a cache read costs 0.1 and anything else 1.25, as a cache write does."""
-    return round(sum(result[k]["cached"] * 0.1 + result[k]["uncached"] * 1.25 for k in ("agent", "judge", "side")))
+    """All input in full-price tokens: a cache read costs 0.1 and anything else 1.25, as a cache write does.
+
+    On Anthropic's wire only a prefix that ended at a marker can be read, as there.
+    """
+    groups = [result[name] for name in ("agent", "judge", "side")]
+    total, missed = sum(g["cached"] + g["uncached"] for g in groups), sum(g["uncached_at_breakpoints"] for g in groups)
+    return round(float((total - missed) * 0.1 + missed * 1.25))
 
 
 def isolated(script: str, *args: object) -> Json:
@@ -104,8 +109,7 @@ def main() -> None:
     out = (args.out or installs / "out").resolve()
     out.mkdir(parents=True, exist_ok=True)
 
-    saved = out / "results.json"  # cells not measured this time keep their last result
-    results = json.loads(saved.read_text()) if saved.exists() else {}
+    results: dict[str, dict[str, list[Json]]] = {}
 
     def measure(peer: str, scenario: str) -> None:
         if SCENARIOS[scenario].broken_judge and PEERS[peer].judge_marker is None:
@@ -120,7 +124,7 @@ def main() -> None:
     with ThreadPoolExecutor(args.jobs) as pool:
         for job in [pool.submit(measure, p, s) for s in args.scenarios if s != "work" for p in args.peers]:
             job.result()
-    saved.write_text(json.dumps(results, indent=1, ensure_ascii=False))
+    (out / "results.json").write_text(json.dumps(results, indent=1, ensure_ascii=False))
     report({peer: results[peer] for peer in args.peers if peer in results})
 
 

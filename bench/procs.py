@@ -162,5 +162,5 @@ class MemoryPeak:
 
 def _borrows_its_parents_memory(pid: int) -> bool:
     """True between vfork and exec. attain's supervisors are forks that stay, so they do count."""
-    is_supervisor = Path(f"/proc/{pid}/comm").read_text().startswith("attain-super")
+    is_supervisor = Path(f"/proc/{pid}/comm").read_text().startswith("attain")
     return bool(int(_stat(pid)[6]) & _FORKED_NO_EXEC) and not is_supervisor
