@@ -1,6 +1,6 @@
 //! Tool calls as an editor shows them.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use agent_client_protocol::v1::schema as acp;
 use attain_protocol::text::{fenced, one_line, revealed};
@@ -45,9 +45,10 @@ impl ToolCalls {
             name => (acp::ToolKind::Other, format!("{name} {subject}")),
         };
         let path = call.argument("path").map(|path| self.folder.join(path));
+        let diff = path.as_ref().zip(call.change()).map(|(path, (old, new))| acp::Diff::new(path, new).old_text(old));
         acp::ToolCall::new(self.count.to_string(), title)
             .kind(kind)
-            .content(path.iter().filter_map(|path| diff(call, path)).map(Into::into).collect())
+            .content(Vec::from_iter(diff.map(Into::into)))
             .locations(path.into_iter().map(acp::ToolCallLocation::new).collect())
             .raw_input(serde_json::from_str::<serde_json::Value>(&call.arguments).ok())
     }
@@ -57,7 +58,7 @@ impl ToolCalls {
         let is_ok = result.status == ToolStatus::Ok;
         let status = if is_ok { acp::ToolCallStatus::Completed } else { acp::ToolCallStatus::Failed };
         // New content would replace the diff.
-        let shows_diff = is_ok && matches!(call.name.as_str(), "write" | "edit");
+        let shows_diff = is_ok && call.change().is_some();
         let output = (!shows_diff).then(|| vec![fenced("", &result.text).into()]);
         Some(acp::ToolCallUpdate::new(
             number.to_string(),
@@ -79,13 +80,5 @@ impl ToolCalls {
             call.map_or_else(|| format!("approval-{}", request.id), |(number, _)| number.to_string()),
             fields,
         )
-    }
-}
-
-fn diff(call: &ToolCall, path: &Path) -> Option<acp::Diff> {
-    match call.name.as_str() {
-        "write" => Some(acp::Diff::new(path, call.argument("content")?)),
-        "edit" => Some(acp::Diff::new(path, call.argument("new")?).old_text(call.argument("old")?)),
-        _ => None,
     }
 }

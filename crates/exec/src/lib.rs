@@ -25,7 +25,7 @@ pub use group::Group;
 pub use helper::{OUTPUT_LIMIT, supervise_if_asked};
 pub use process::{Child, Finished, Running};
 pub use sandbox::{Policy, Sandbox, SandboxError};
-pub use supervisor::Supervisor;
+pub use supervisor::{Supervisor, raise_open_file_limit};
 
 /// Lets a test binary, whose `main` is not its own, serve as the supervisor: `Supervisor::new(current_exe()?)`.
 #[macro_export]

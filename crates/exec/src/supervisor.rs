@@ -18,6 +18,8 @@ use crate::{Group, Sandbox};
 
 /// How many launchers stay up with nothing to run, so that hundreds of idle sessions cost no processes.
 const IDLE_LAUNCHERS: usize = 8;
+/// macOS has no hard limit on open files, yet refuses a soft one above this.
+const OPEN_MAX: u64 = 10_240;
 
 /// The process that starts every child, and ends them all when attain is gone.
 #[derive(Clone)]
@@ -126,10 +128,16 @@ impl Supervisor {
             .stdout(Stdio::null())
             .stderr(Stdio::null())
             .spawn()?;
-        // Each running command costs attain a socket. The supervisor, and so every command, keeps the usual limit.
-        let maximum = getrlimit(Resource::Nofile).maximum;
-        let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
+        // Only now, so that the supervisor, and with it every command, keeps the limit that it had.
+        raise_open_file_limit();
         std::thread::Builder::new().spawn(move || child.wait())?;
         Ok(ours)
     }
+}
+
+/// Each running command, session and connection holds a few files open.
+pub fn raise_open_file_limit() {
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let current = current.map(|current| current.max(maximum.unwrap_or(OPEN_MAX)));
+    setrlimit(Resource::Nofile, Rlimit { current, maximum }).ok();
 }

@@ -110,6 +110,17 @@ impl ToolCall {
         (self.name == "shell").then(|| self.argument("command")).flatten()
     }
 
+    /// The text that an edit replaces, and what an edit or a write puts there.
+    pub fn change(&self) -> Option<(Option<String>, String)> {
+        // Many models were trained on the longer names.
+        let text = |name: &str| ["", "_string", "_str"].iter().find_map(|end| self.argument(&format!("{name}{end}")));
+        match &*self.name {
+            "write" => Some((None, self.argument("content")?)),
+            "edit" => Some((Some(text("old")?), text("new")?)),
+            _ => None,
+        }
+    }
+
     /// What the call acts on: its command, path or prompt.
     pub fn subject(&self) -> String {
         let named = ["command", "path", "prompt", "title"].into_iter().find_map(|name| self.argument(name));

@@ -13,7 +13,6 @@ use axum::Router;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 
@@ -27,8 +26,6 @@ const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
 const FAREWELL: Duration = Duration::from_millis(500);
 /// Accepting fails while files or memory are short, which passes.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
-/// macOS has no hard limit on open files, yet refuses a soft one above this.
-const OPEN_MAX: u64 = 10_240;
 
 pub struct Options {
     /// 0 takes a free one.
@@ -71,7 +68,7 @@ impl Server {
     pub async fn bind(attain: Attain, options: Options) -> Result<Self, StartError> {
         let Options { port, hosts, folder, defaults, release_after } = options;
         let app = App::new(attain, &folder, defaults)?;
-        raise_open_file_limit();
+        attain_session::raise_open_file_limit();
         let refused = |cause: io::Error| match cause.kind() {
             io::ErrorKind::AddrInUse => StartError::PortInUse(port),
             _ => StartError::Listen { port, cause },
@@ -141,11 +138,4 @@ async fn converse(stream: TcpStream, router: Router) {
 fn write_links(links: &[String], file: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(file.with_file_name(""))?;
     fs::write(file, links.join("\n") + "\n")
-}
-
-/// Each session and each connection holds a few files open.
-fn raise_open_file_limit() {
-    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    let current = current.map(|current| current.max(maximum.unwrap_or(OPEN_MAX)));
-    setrlimit(Resource::Nofile, Rlimit { current, maximum }).ok();
 }

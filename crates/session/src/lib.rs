@@ -23,7 +23,7 @@ mod workshop;
 
 pub use attain::{Attain, Attendance, Ownership};
 pub use attain_config::{BridgeConfig, ChatConfig, Env, McpServer, Trusted};
-pub use attain_exec::supervise_if_asked;
+pub use attain_exec::{raise_open_file_limit, supervise_if_asked};
 pub use attain_goal::slash::{COMMANDS, complete, is_command};
 pub use attain_judge::redact::Redactor;
 pub use doctor::{Finding, Health};

@@ -103,13 +103,8 @@ pub(crate) fn diff(text: &str) -> Vec<Passage> {
 }
 
 fn change(call: &ToolCall) -> String {
-    let argument = |name: &str| ["", "_string", "_str"].iter().find_map(|end| call.argument(&format!("{name}{end}")));
-    let (old, new) = match &*call.name {
-        "write" => (None, argument("content")),
-        "edit" => (argument("old"), argument("new")),
-        _ => return String::new(),
-    };
-    let (old, new) = (old.unwrap_or_default(), new.unwrap_or_default());
+    let (old, new) = call.change().unwrap_or_default();
+    let old = old.unwrap_or_default();
     let (old, new): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
     let diff = TextDiff::configure().timeout(DIFF_PATIENCE).diff_slices(&old, &new);
     let hunks = diff.grouped_ops(2).into_iter().map(|hunk| {

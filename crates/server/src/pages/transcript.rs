@@ -145,11 +145,7 @@ fn tool(call: &ToolCall, result: Option<&ToolResult>) -> Markup {
         Some(ToolStatus::Ok) => Tone::Quiet,
         Some(ToolStatus::Failed) => Tone::Bad,
     };
-    let change = match call.name.as_str() {
-        "edit" => call.argument("old").zip(call.argument("new")),
-        "write" => call.argument("content").map(|content| (String::new(), content)),
-        _ => None,
-    };
+    let change = call.change().map(|(old, new)| (old.unwrap_or_default(), new));
     let is_short_change = change.as_ref().is_some_and(|(old, new)| old.lines().chain(new.lines()).count() <= 24);
     let subject = call.subject();
     let exit = result.and_then(|result| result.exit).filter(|&code| code != 0).map(|code| format!("exit {code}"));
