@@ -8,6 +8,7 @@ use attain_protocol::quantity::{self, TurnLimit};
 use attain_protocol::text::one_line;
 use attain_protocol::{BudgetFlags, Budgets, Evaluator, GoalFlags, GoalSpec, KeywordIn, MAX_GOAL_CHARS};
 
+pub use self::wording::flag_left_in;
 use crate::guard::{self, BadPattern};
 
 /// The most checks, protected patterns, subgoals or keywords.
@@ -25,6 +26,11 @@ pub enum SpecError {
         "the goal's text has `{typed}`, which sets no limit; give --{meant} as a flag, or put the words in backticks"
     )]
     NearMiss { typed: String, meant: &'static str },
+    #[error(
+        "--{0} on the goal's last line would be only text; give it after the goal of `attain run`, quote its value \
+         after /goal, or put the line in backticks"
+    )]
+    FlagInText(&'static str),
     #[error("--{flag}: {problem}")]
     Amount { flag: &'static str, problem: String },
     #[error("--{0} is empty; give it a value or leave it out")]
@@ -146,7 +152,7 @@ fn check_text(text: &str) -> Result<(), SpecError> {
     match text.chars().count() {
         length if length > MAX_GOAL_CHARS => Err(SpecError::TooLong(length)),
         _ if is_blank(text) => Err(SpecError::Empty),
-        _ => Ok(()),
+        _ => wording::refuse_line_of_flags(text),
     }
 }
 

@@ -36,6 +36,11 @@ pub(crate) fn named(wanted: &str) -> Option<&'static Arg> {
     all().find(|flag| name(flag) == wanted)
 }
 
+/// The flag that a word such as `--check` or `--check=x` names.
+pub(crate) fn name_of(token: &Token) -> Option<&'static str> {
+    named(token.text.strip_prefix("--")?.split('=').next()?).map(name)
+}
+
 pub(crate) fn is_budget(flag: &str) -> bool {
     SYNONYMS.iter().any(|(budget, _)| *budget == flag)
 }

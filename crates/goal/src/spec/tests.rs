@@ -52,6 +52,8 @@ fn each_mistake_says_what_to_do() {
         (&"é".repeat(100_001), json!({}), "100001 characters"),
         ("fix it --max-turn 5", json!({}), "give --max-turns as a flag"),
         ("fix it —max-cost 5", json!({}), "give --max-cost as a flag"),
+        ("fix it\r\n--check \"make test\" --max-turns 3\r\n", json!({}), "--check on the goal's last line"),
+        ("fix it\n--max-turns 3 --protect=a.txt", json!({}), "--protect on the goal's last line"),
         ("x or stop after 0 turns", json!({}), "--max-turns: give a whole number above zero"),
         ("x", json!({"budgets": {"max_tokens": 0}}), "--max-tokens: give"),
         ("x", json!({"budgets": {"max_cost": -1}}), "--max-cost: give"),
@@ -96,4 +98,17 @@ fn an_edit_changes_what_is_given_and_keeps_the_rest() {
         Budgets { cost_usd: Some(2.0), ..spec.budgets }
     );
     assert_eq!(with_subgoals(&spec, vec!["s".into()]), Err(SpecError::SubgoalsNeedJudge(Evaluator::Keyword)));
+}
+
+#[test]
+fn a_flag_that_stayed_text_is_pointed_out() {
+    for (text, json, is_pointed_out) in [
+        ("it works --check pytest", json!({}), true),
+        ("it works\nwell --protect=Cargo.toml", json!({}), true),
+        ("cargo fmt --check passes", json!({"checks": ["cargo fmt --check"]}), false),
+        ("`cargo fmt --check` passes", json!({}), false),
+        ("this passes:\ncargo fmt --check\nin each crate", json!({}), false),
+    ] {
+        assert_eq!(flag_left_in(&goal(text, json).unwrap()).is_some(), is_pointed_out, "{text}");
+    }
 }

@@ -1,8 +1,10 @@
-//! Budgets that a goal's text asks for. What stands in quotes or backticks is only mentioned, and asks for nothing.
+//! What a goal's text asks for, or seems to. What stands in quotes or backticks is only mentioned, and asks for nothing.
 
-use attain_protocol::BudgetFlags;
+use std::ops::Range;
+
 use attain_protocol::quantity::TurnLimit;
 use attain_protocol::text::one_line;
+use attain_protocol::{BudgetFlags, GoalSpec};
 
 use super::SpecError;
 use crate::slash::flags;
@@ -13,15 +15,11 @@ const NUMBERS: &[&str] = &["zero", "one", "two", "three", "four", "five", "six",
 /// The given budgets, with those of the text where none is given.
 pub(crate) fn budgets(text: &str, given: &BudgetFlags) -> Result<BudgetFlags, SpecError> {
     let tokens = tokens(text);
-    // Flags are typed before or after a goal. In the middle of a long one they are another program's.
-    let first_line_end = tokens.first().and_then(|first| Some(first.span.start + text[first.span.start..].find('\n')?));
-    let last_line_start = text.trim_end().rfind('\n').unwrap_or(0);
-    let mut budgets = given.clone();
+    let (mut budgets, inner) = (given.clone(), inner_lines(text));
     for (position, token) in tokens.iter().enumerate() {
-        let is_at_edge = first_line_end.is_none_or(|end| token.span.start < end) || token.span.start >= last_line_start;
         if let Some(turns) = stop_after(&tokens, position) {
             budgets.max_turns.get_or_insert(TurnLimit::At(turns));
-        } else if !is_at_edge {
+        } else if inner.contains(&token.span.start) {
             continue;
         } else if let Some(found) = flags::budget_at(&tokens[position..]) {
             budgets = either(&budgets, &found);
@@ -33,6 +31,32 @@ pub(crate) fn budgets(text: &str, given: &BudgetFlags) -> Result<BudgetFlags, Sp
         }
     }
     Ok(budgets)
+}
+
+/// Refuses a last line of flags, since only its budgets would count.
+pub(super) fn refuse_line_of_flags(text: &str) -> Result<(), SpecError> {
+    let Some((_, line)) = text.trim().rsplit_once('\n') else { return Ok(()) };
+    let tokens = tokens(line);
+    let names: Vec<_> = tokens.iter().map(flags::name_of).collect();
+    match names.iter().flatten().find(|name| !flags::is_budget(name)) {
+        Some(name) if names[0].is_some() => Err(SpecError::FlagInText(name)),
+        _ => Ok(()),
+    }
+}
+
+/// A warning for a `--check`, `--protect` or `--subgoal` that is only text, in case it was meant as a flag.
+pub fn flag_left_in(spec: &GoalSpec) -> Option<String> {
+    let unset = [("check", &spec.checks), ("protect", &spec.protect), ("subgoal", &spec.subgoals)];
+    let (tokens, inner) = (tokens(&spec.text), inner_lines(&spec.text));
+    let mut names = tokens.iter().filter(|token| !inner.contains(&token.span.start)).filter_map(flags::name_of);
+    let name = names.find(|name| unset.iter().any(|(flag, values)| flag == name && values.is_empty()))?;
+    Some(format!("--{name} is part of this goal's text, and sets nothing. To set it: /goal --edit --{name} \"VALUE\""))
+}
+
+/// All but the first and last line. Flags are typed before or after a goal, so those in here are another program's.
+fn inner_lines(text: &str) -> Range<usize> {
+    let start = text.len() - text.trim_start().len();
+    text[start..].find('\n').map_or(0..0, |end| start + end..text.trim_end().rfind('\n').unwrap_or(0))
 }
 
 /// Each budget of `first`, or else of `second`.

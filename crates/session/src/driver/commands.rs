@@ -1,11 +1,12 @@
 //! Carries out input: messages, and the slash commands that are not about the goal.
 
 use attain_goal::slash::{self, COMMANDS, Command, LoopCommand};
+use attain_goal::spec::SpecError;
 use attain_protocol::quantity::{seconds_between, show_seconds};
 use attain_protocol::text::{lines, one_line};
 use attain_protocol::{
-    AgentChoice, Answer, Approval, BudgetFlags, Decision, Errand, Event, Format, Halt, Input, Loop, MAX_INPUT_BYTES,
-    Outcome, Prompt, SlashCommand, Source, Timestamp,
+    AgentChoice, Answer, Approval, BudgetFlags, Decision, Errand, Event, Format, Halt, Input, Loop, MAX_GOAL_CHARS,
+    MAX_INPUT_BYTES, Outcome, Prompt, SlashCommand, Source, Timestamp,
 };
 
 use super::Driver;
@@ -50,6 +51,9 @@ impl Driver {
                 self.report(Event::ConversationCleared, "This is a new conversation.".into())
             }
             Command::Compact => self.compact().await,
+            Command::Draft(wish) if wish.chars().count() > MAX_GOAL_CHARS => {
+                Err(SpecError::TooLong(wish.chars().count()).into())
+            }
             Command::Draft(wish) => self.run_errand(Errand::Draft(wish)).await,
             Command::Model(name) => self.model(name).await,
             Command::Loop(command) => self.loop_command(command),

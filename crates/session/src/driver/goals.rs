@@ -68,7 +68,7 @@ impl Driver {
         } else {
             self.make_way().await?
         }
-        notices.extend(self.workshop.undo_crashed_audit().await);
+        notices.extend(self.workshop.undo_crashed_audit().await.into_iter().chain(spec::flag_left_in(&spec)));
         let notices = replaced.into_iter().chain(notices).map(|text| Event::Notice { text });
         self.begin(std::iter::once(Event::GoalSet { spec: Box::new(spec) }).chain(notices))
     }
