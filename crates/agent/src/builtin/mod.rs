@@ -2,6 +2,7 @@
 
 mod briefing;
 mod calls;
+mod instructions;
 mod jobs;
 mod summary;
 

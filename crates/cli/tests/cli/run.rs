@@ -148,6 +148,17 @@ fn instructions_are_read_from_the_repositorys_root_down_but_not_through_a_link_o
 }
 
 #[test]
+fn instructions_that_cannot_be_given_whole_are_pointed_out() {
+    let utf16: Vec<u8> = "\u{feff}A rule.".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (content, said) in [(utf16, "Save it as UTF-8"), ("日".repeat(30_000).into_bytes(), "only the first 64 KiB")] {
+        let rig = rig(Script::new().agent([Say::text("Hm.")]).judge([Say::verdict("blocked", "Which one?")]).start());
+        std::fs::write(rig.work.join("AGENTS.md"), content).unwrap();
+        rig.attain(["run", GOAL]).exits(5).says(said);
+        assert!(!rig.provider.requests()[0].contains("\0"));
+    }
+}
+
+#[test]
 fn on_goal_stop_gets_the_outcome_once() {
     let rig =
         project(Script::new().agent([Say::text("Hm."), fix(), Say::text("Done.")]).judge([not_met(), met()]).start());
