@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use attain_protocol::{BudgetFlags, GoalFlags, SessionFlags, quantity};
 use clap::{Args, Parser, Subcommand};
 
-const EXIT_CODES: &str = "Exit codes of run and resume: 0 met, 1 could not start, 2 wrong usage, 3 exhausted, \
+pub(crate) const EXIT_CODES: &str = "Exit codes of run and resume: 0 met, 1 could not start, 2 wrong usage, 3 exhausted, \
     4 stalled, 5 blocked, 6 impossible, 7 failed, 8 paused or cleared, 128+signal interrupted.";
 
 /// Keeps a coding agent working until an outcome is shown to hold.
@@ -17,7 +17,7 @@ pub(crate) struct Cli {
     #[command(subcommand)]
     pub(crate) command: Option<Command>,
     /// Work as if started in this folder
-    #[arg(short = 'C', value_name = "DIR", global = true, display_order = 900, help_heading = "Options")]
+    #[arg(short = 'C', value_name = "DIR", global = true, display_order = 900, value_hint = clap::ValueHint::DirPath)]
     pub(crate) folder: Option<PathBuf>,
     #[command(flatten)]
     pub(crate) screen: Screen,
@@ -27,6 +27,8 @@ pub(crate) struct Cli {
 pub(crate) struct Screen {
     /// The session to open
     pub(crate) session: Option<String>,
+    #[arg(hide = true)]
+    pub(crate) unquoted: Vec<String>,
     /// Open this folder's latest session
     #[arg(short = 'c', long = "continue", conflicts_with = "session")]
     pub(crate) latest: bool,
