@@ -90,6 +90,7 @@ impl Progress {
             Source::User | Source::Loop => self.line(Style::new().bold(), &format!("> {text}")),
             Source::Continuation => self.line(style(Tone::Goal), &shown),
             Source::Goal | Source::Attain if self.detail == Detail::Brief => Ok(()),
+            Source::Hook if self.detail == Detail::Brief => self.line(DIM, &one_line(text, LINE_CHARS)),
             Source::Goal | Source::Attain | Source::Job | Source::Hook => self.line(DIM, &shown),
         }
     }

@@ -19,6 +19,9 @@ pub(crate) async fn run(attain: &Attain, folder: &Path, run: Run) -> anyhow::Res
         Some(file) => goal_file::read(folder, &file)?,
         None => run.goal.unwrap_or_default(),
     };
+    if !text.contains(char::is_whitespace) && folder.join(&text).is_file() {
+        return Err(Error::Usage(format!("`{text}` is a file. To read the goal from it: attain run -f {text}")).into());
+    }
     let id = attain.create(folder, &run.session).await?;
     give(attain, &id, Input::Goal { text, flags: Box::new(run.flags) }, run.output).await
 }

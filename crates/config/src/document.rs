@@ -79,8 +79,13 @@ impl Document {
     }
 
     pub(crate) fn malformed(&self, error: &ParseError) -> ConfigError {
+        let line = self.text.lines().nth(error.line_display() - 1).unwrap_or_default();
+        let advice = match line.contains(['“', '”', '„']) {
+            true => "this line has curly quotes, and JSON needs straight ones: \"",
+            false => "the file must be JSON, in which comments and trailing commas are allowed",
+        };
         let problem = format!(
-            "{} at column {}; the file must be JSON, in which comments and trailing commas are allowed",
+            "{} at column {}; {advice}",
             attain_protocol::text::one_line(&error.kind().to_string(), 200),
             error.column_display()
         );

@@ -1,5 +1,6 @@
 //! Reads amounts as people type them, and writes them as people read them.
 
+use std::num::IntErrorKind;
 use std::str::FromStr;
 
 use jiff::{Span, SpanRelativeTo, Timestamp};
@@ -41,7 +42,11 @@ impl FromStr for TurnLimit {
 }
 
 pub fn count(text: &str) -> Result<u32, String> {
-    text.trim().parse().ok().filter(|&n| n > 0).ok_or_else(|| "give a whole number above zero".into())
+    match text.trim().parse::<u32>() {
+        Ok(count @ 1..) => Ok(count),
+        Err(error) if *error.kind() == IntErrorKind::PosOverflow => Err(format!("give at most {}", u32::MAX)),
+        _ => Err("give a whole number above zero".into()),
+    }
 }
 
 pub fn tokens(text: &str) -> Result<u64, String> {

@@ -130,7 +130,10 @@ impl Server {
 async fn converse(stream: TcpStream, router: Router) {
     stream.set_nodelay(true).ok();
     let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT).max_buf_size(MAX_HEADER_BYTES);
+    http.timer(TokioTimer::new())
+        .header_read_timeout(HEADER_TIMEOUT)
+        .max_header_size(MAX_HEADER_BYTES)
+        .max_buf_size(MAX_HEADER_BYTES);
     // A client may go away at any time.
     http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router)).await.ok();
 }

@@ -63,8 +63,12 @@ impl Attain {
             Ok(folder) => folder,
             Err(error) => return vec![finding("folder", Health::Broken, error)],
         };
+        let file = self.0.dirs.config_file();
         let (config, state) = match attain_config::load(&self.0.dirs, folder) {
-            Ok(config) => (config, finding("config", Health::Ok, self.0.dirs.config_file().display())),
+            Ok(config) if file.exists() => (config, finding("config", Health::Ok, file.display())),
+            Ok(config) => {
+                (config, finding("config", Health::Absent, format!("None yet. It would be {}", file.display())))
+            }
             Err(error) => {
                 (attain_config::load_user(&self.0.dirs).unwrap_or_default(), finding("config", Health::Broken, error))
             }

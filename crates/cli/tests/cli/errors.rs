@@ -31,6 +31,11 @@ fn wrong_usage_sends_nothing_and_leaves_no_session() {
         (&["run", GOAL, "--evaluator", "check"], "--check"),
         (&["run", "-f", "missing.txt"], "missing.txt"),
         (&["run", "-f", "huge.txt"], "characters"),
+        (&["run", "huge.txt"], "run -f huge.txt"),
+        (&["draft", &"x".repeat(100_001)], "characters"),
+        (&["usage", "--days", "99999999999"], "at most"),
+        (&["statsu"], "`attain status`"),
+        (&["fix", "the", "tests"], "attain run"),
         (&["--model", "a:b", "run", GOAL], "command first"),
     ] {
         refused(rig.attain(args), 2, advice);
@@ -43,6 +48,8 @@ fn a_broken_config_is_named_with_its_line() {
     let rig = rig(Script::new().start());
     rig.configure("{\n  // a comment\n  \"model\" \"a:b\"\n}");
     refused(rig.attain(["run", GOAL]), 1, "config.json:3");
+    rig.configure("{\"model\": \"a:b”}");
+    refused(rig.attain(["run", GOAL]), 1, "curly quotes");
 }
 
 #[test]

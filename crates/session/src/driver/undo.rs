@@ -1,10 +1,10 @@
 //! Shows and takes back what turns did.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use attain_protocol::quantity::show_count;
 use attain_protocol::text::{at_most, bullets, paragraphs};
-use attain_protocol::{Answer, BudgetFlags, Event, Format, Halt, Prompt, Record, Source, TreeId};
+use attain_protocol::{Answer, BudgetFlags, ChangeKind, Event, Format, Halt, Prompt, Record, Source, TreeId};
 use attain_snapshot::{Reverted, Rules};
 
 use super::Driver;
@@ -127,8 +127,12 @@ fn last_runs(records: &[Record], count: u32) -> Result<Vec<Run>, Error> {
 
 fn account(reverted: Vec<Reverted>) -> String {
     let listed = |heading, items: BTreeSet<String>| bullets(heading, at_most(MAX_LISTED, items));
-    let restored = reverted.iter().flat_map(|step| &step.restored).map(|change| change.path.clone()).collect();
+    // The last step to touch a file says what became of it.
+    let fates: BTreeMap<_, _> = reverted.iter().flat_map(|step| &step.restored).map(|it| (&it.path, it.kind)).collect();
+    let (removed, restored): (Vec<_>, Vec<_>) = fates.into_iter().partition(|(_, kind)| *kind == ChangeKind::Removed);
+    let [removed, restored] = [removed, restored].map(|files| files.into_iter().map(|it| it.0.clone()).collect());
     let kept = reverted.into_iter().flat_map(|step| step.kept).collect();
-    let account = paragraphs([listed("Put back:", restored), listed("Left as they are:", kept)]);
+    let account =
+        paragraphs([listed("Put back:", restored), listed("Removed:", removed), listed("Left as they are:", kept)]);
     if account.is_empty() { "No file had changed.".into() } else { account }
 }

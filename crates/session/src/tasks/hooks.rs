@@ -83,8 +83,8 @@ impl Workshop {
                 }
             }
             Ok(Ok((BLOCK, _, errors))) if !errors.trim().is_empty() => return Some(errors),
-            Ok(Ok((Exit::Code(code), _, errors))) => format!("failed (exit {code}) {}", one_line(&errors, 200)),
-            Ok(Ok((Exit::TimedOut, ..))) | Err(_) => "timed out".to_owned(),
+            Ok(Ok((exit, _, errors))) => failure(exit, &errors),
+            Err(_) => failure(Exit::TimedOut, ""),
             Ok(Err(error)) => format!("could not start: {error}"),
         };
         self.report_broken(hook, &problem)
@@ -92,7 +92,7 @@ impl Workshop {
 
     /// Gives no reason to go on.
     fn report_broken(&self, hook: &Hook, problem: &str) -> Option<String> {
-        self.journal.notice(format!("The Stop hook `{}` {}", one_line(&hook.command, 80), problem.trim_end()));
+        self.journal.notice(format!("The Stop hook `{}` {problem}", one_line(&hook.command, 80)));
         None
     }
 
@@ -133,11 +133,19 @@ impl Workshop {
         let Some(script) = &self.config.on_goal_stop else { return };
         let outcome = format!("{}\n", json!(Event::GoalStopped(Box::new(status))));
         let command = Command::shell(script, &self.bench.folder).stdin(outcome.into_bytes()).timeout(ANNOUNCE_TIMEOUT);
-        match self.bench.group.run(&self.unconfined(), command).await {
-            Ok(ran) if ran.exit == Exit::Code(0) => {}
-            Ok(ran) => self.journal.notice(format!("The onGoalStop command failed. {}", one_line(&ran.output, 200))),
-            Err(error) => self.journal.notice(format!("The onGoalStop command could not start: {error}")),
-        }
+        let problem = match self.bench.group.run(&self.unconfined(), command).await {
+            Ok(ran) if ran.exit == Exit::Code(0) => return,
+            Ok(ran) => failure(ran.exit, &ran.output),
+            Err(error) => format!("could not start: {error}"),
+        };
+        self.journal.notice(format!("The onGoalStop command {problem}"));
+    }
+}
+
+fn failure(exit: Exit, output: &str) -> String {
+    match exit {
+        Exit::Code(code) => one_line(&format!("failed (exit {code}) {output}"), 220),
+        Exit::TimedOut => "timed out".to_owned(),
     }
 }
 
