@@ -48,14 +48,14 @@ class Screen:
 
 
 class Front(ABC):
-    """Ready for input once it is built. `session` is opened in place of a new one."""
+    """Ready for input once it is built. With `earlier`, the last event of a run, it opens that session."""
 
-    def __init__(self, place: Scratch, session: str | None) -> None:
+    def __init__(self, place: Scratch, earlier: Json | None) -> None:
         self.place, self.screen = place, Screen()
-        self.child = self.start(session)
+        self.child = self.start(earlier)
 
     @abstractmethod
-    def start(self, session: str | None) -> Child: ...
+    def start(self, earlier: Json | None) -> Child: ...
 
     @abstractmethod
     def say(self, text: str) -> None: ...
@@ -74,8 +74,8 @@ class Front(ABC):
 
 
 class Terminal(Front):
-    def start(self, session: str | None) -> Child:
-        child = self.launch(*filter(None, [session]), mode="terminal")
+    def start(self, earlier: Json | None) -> Child:
+        child = self.launch(*([earlier["session"]] if earlier else []), mode="terminal")
         self.screen.expect("for keys")
         return child
 
@@ -84,12 +84,15 @@ class Terminal(Front):
 
 
 class Editor(Front):
-    def start(self, session: str | None) -> Child:
+    def start(self, earlier: Json | None) -> Child:
         self.child, self._ids = self.launch("acp"), itertools.count()
         where: Json = {"cwd": str(self.place.work), "mcpServers": []}
         self._ask("initialize", {"protocolVersion": 1})
         self.screen.expect("agentInfo")
-        self._ask(*(("session/load", where | {"sessionId": session}) if session else ("session/new", where)))
+        if earlier:
+            self._ask("session/load", where | {"sessionId": earlier["session"]})
+        else:
+            self._ask("session/new", where)
         self._session = self.screen.expect(r'"sessionId":"(\w+)","update":.{0,30}available_commands')[1].decode()
         return self.child
 
@@ -121,10 +124,9 @@ class Chat(Front):
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(json.dumps(content))
 
-    def connect(self, session: str | None, chat: str) -> Child:
-        if session:
-            (last, *_) = reversed(self.place.events("log", session))
-            chats = {chat: {"session": session, "position": last["seq"]}}
+    def connect(self, earlier: Json | None, chat: str) -> Child:
+        if earlier:
+            chats = {chat: {"session": earlier["session"], "position": earlier["seq"]}}
             memory: Json = {"bot": BOT, "cursor": "", "resume": None, "channels": {}}
             self.write(f"chat/{self.NAME}.json", {"memory": memory, "chats": chats, "seen": []})
         child = self.launch("serve", "--port", "0")
@@ -136,10 +138,10 @@ class Weixin(Chat):
     NAME = "weixin"
     PACE_MS = 1  # the second between two sends would hide all else
 
-    def start(self, session: str | None) -> Child:
+    def start(self, earlier: Json | None) -> Child:
         self._unread = queue.Queue[Json]()
         self.write("chat/weixin-login.json", {"token": "dummy", "bot": BOT, "user": OWNER, "base_url": self.serve()})
-        return self.connect(session, OWNER)
+        return self.connect(earlier, OWNER)
 
     def say(self, text: str) -> None:
         items = [{"type": 1, "text_item": {"text": text}}]
@@ -157,12 +159,12 @@ class Discord(Chat):
     NAME = "discord"
     PACE_MS = 1000
 
-    def start(self, session: str | None) -> Child:
+    def start(self, earlier: Json | None) -> Child:
         self._gateway, self._events = socket.create_server(("127.0.0.1", 0)), itertools.count(1)
         self._url = f"ws://127.0.0.1:{self._gateway.getsockname()[1]}"
         threading.Thread(target=self._greet, daemon=True).start()
         self.serve()
-        return self.connect(session, CHANNEL)
+        return self.connect(earlier, CHANNEL)
 
     def say(self, text: str) -> None:
         self._dispatch("MESSAGE_CREATE", _message(OWNER, text))

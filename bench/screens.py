@@ -130,9 +130,9 @@ def large_repository(trial: Trial) -> Rows:
 
 def long_session(trial: Trial) -> Rows:
     with scratch(trial.attain, working(three_calls).url) as place:
-        session = place.events("run", GOAL, "--max-turns", "500")[-1]["session"]
+        earlier = place.events("run", GOAL, "--max-turns", "500")[-1]
         began = time.monotonic()
-        with contextlib.closing(trial.kind(place, session)) as front:
+        with contextlib.closing(trial.kind(place, earlier)) as front:
             front.say("/subgoal list")
             front.screen.expect("(?i)no subgoals")
             yield "Opening a session of 500 turns", f"{(time.monotonic() - began) * 1000:.0f} ({front.cpu_ms():.0f})"
