@@ -19,7 +19,7 @@ GOAL = "all tests pass"
 STEP_DONE = Reply("That step is done; more remains.")
 
 
-def working(commands: Callable[[int], list[str]], final: Reply = STEP_DONE) -> Mock:
+def working(commands: Callable[[int], list[str]], final: Reply = STEP_DONE, mock: type[Mock] = Mock) -> Mock:
     """An agent that runs these commands in each turn, and a judge that is never satisfied."""
     turn, step = 1, 0
 
@@ -33,7 +33,7 @@ def working(commands: Callable[[int], list[str]], final: Reply = STEP_DONE) -> M
         turn, step = turn + 1, 0
         return Answer("final", turn - 1, final)
 
-    return Mock(answer)
+    return mock(answer)
 
 
 def overheads(mock: Mock) -> dict[int, float]:

@@ -47,18 +47,16 @@ WORK_ROWS: dict[str, Callable[[Json], float | None]] = {
     "- if only breakpoints cache": lambda r: r["judge"]["uncached_at_breakpoints"],
     "other input": lambda r: r["side"]["cached"] + r["side"]["uncached"],
     "billed input": lambda r: billed(r),
+    "- billed if only breakpoints cache": lambda r: billed(r, "uncached_at_breakpoints"),
     "output lines the agent got": lambda r: r["lines_last_agent"],
     "output lines the last judge saw": lambda r: r["lines_last_judge"],
 }
 
 
-def billed(result: Json) -> int:
-    """All input in full-price tokens: a cache read costs 0.1 and anything else 1.25, as a cache write does.
-
-    On Anthropic's wire only a prefix that ended at a marker can be read, as there.
-    """
+def billed(result: Json, misses: str = "uncached") -> int:
+    """All input in full-price tokens: a cache read costs 0.1 and anything else 1.25, as a cache write does."""
     groups = [result[name] for name in ("agent", "judge", "side")]
-    total, missed = sum(g["cached"] + g["uncached"] for g in groups), sum(g["uncached_at_breakpoints"] for g in groups)
+    total, missed = sum(g["cached"] + g["uncached"] for g in groups), sum(g[misses] for g in groups)
     return round(float((total - missed) * 0.1 + missed * 1.25))
 
 

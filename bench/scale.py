@@ -4,27 +4,34 @@ from __future__ import annotations
 
 import argparse
 import functools
-import json
 import statistics
 import time
 from pathlib import Path
 
 from measure import GOAL, fill, make_files, overheads, three_calls, timed, tree_pss, working
+from provider import Mock, SteadyMock
 from scratch import Scratch, scratch
 
 
 def long_goal(attain: Path) -> None:
-    mock = working(three_calls)
-    with scratch(attain, mock.url) as place:
-        place.events("run", GOAL, "--max-turns", "505")
+    """A machine's speed drifts within seconds, so turn 5 is that of a new goal, straight after turn 500."""
+
+    def around(turn: int, place: Scratch, mock: Mock) -> float:
+        assert place.events("run", GOAL, "--max-turns", str(turn + 4))[-1]["turns"] == turn + 4
         turns = overheads(mock)
-        early, late = (statistics.median(turns[n] for n in range(mid - 3, mid + 4)) for mid in (5, 500))
-        worst = max(statistics.median(turns[n] for n in range(mid - 3, mid + 4)) for mid in range(300, 501))
-        size = len(json.dumps(mock.log[-1].request.body)) // 1000
-        print(f"turn 5: {early:.1f} ms; turn 500: {late:.1f} ms ({late / early:.2f}x), with requests of {size} kB")
-        print(f"  the slowest stretch from turn 300 on: {worst:.1f} ms ({worst / early:.2f}x)")
-        for command in "status", "log", "report":
-            print(f"  {command} of that session: {time_command(place, command, repeats=5):.0f} ms")
+        return statistics.median(turns[n] for n in range(turn - 3, turn + 4))
+
+    pairs, commands = [], []
+    for _ in range(7):
+        long, short = (working(three_calls, mock=SteadyMock) for _ in range(2))
+        with scratch(attain, long.url) as old, scratch(attain, short.url) as new:
+            pairs.append((around(500, old, long), around(5, new, short)))
+            commands.append({name: time_command(old, name, repeats=3) for name in ("status", "log", "report")})
+    late, early = map(statistics.median, zip(*pairs, strict=True))
+    ratios = ", ".join(f"{ratio:.2f}" for ratio in sorted(a / b for a, b in pairs))
+    print(f"turn 5: {early:.1f} ms; turn 500: {late:.1f} ms; the ratio in each pair: {ratios}")
+    for name in commands[0]:
+        print(f"  {name} of that session: {statistics.median(times[name] for times in commands):.0f} ms")
 
 
 def large_repository(attain: Path) -> None:

@@ -25,6 +25,7 @@ class Request:
     body: Json
     blocks: list[Block]
     purpose: str | None = None  # the Attain-Purpose header
+    unread_bytes: int = 0  # of a prompt that is not in `blocks`
 
     @property
     def model(self) -> str:
@@ -34,7 +35,7 @@ class Request:
         return "\n".join(b.text for b in self.blocks if section in (None, b.section))
 
     def tokens(self, section: str | None = None) -> int:
-        return count_tokens([b for b in self.blocks if section in (None, b.section)])
+        return count_tokens([b for b in self.blocks if section in (None, b.section)]) + self.unread_bytes // 4
 
 
 @dataclass(frozen=True)
