@@ -15,13 +15,13 @@ pub(crate) async fn run(attain: &Attain, folder: &Path, run: Run) -> anyhow::Res
         let fix = r#"Quote the goal, and each check, as one argument: attain run "the tests pass" --check "make test""#;
         return Err(Error::Usage(format!("`{word}` is an argument too many. {fix}")).into());
     }
+    if let Some(name) = run.goal.as_ref().filter(|it| !it.contains(char::is_whitespace) && folder.join(it).is_file()) {
+        return Err(Error::Usage(format!("`{name}` is a file. To read the goal from it: attain run -f {name}")).into());
+    }
     let text = match run.file {
         Some(file) => goal_file::read(folder, &file)?,
         None => run.goal.unwrap_or_default(),
     };
-    if !text.contains(char::is_whitespace) && folder.join(&text).is_file() {
-        return Err(Error::Usage(format!("`{text}` is a file. To read the goal from it: attain run -f {text}")).into());
-    }
     let id = attain.create(folder, &run.session).await?;
     give(attain, &id, Input::Goal { text, flags: Box::new(run.flags) }, run.output).await
 }

@@ -100,6 +100,13 @@ fn a_goal_is_kept_byte_for_byte_and_never_run() {
 }
 
 #[test]
+fn a_goal_file_may_hold_just_the_name_of_a_file() {
+    let rig = rig(Script::new().agent([Say::text("Hm.")]).judge([Say::verdict("blocked", "Which one?")]).start());
+    rig.write("goal.txt", "goal.txt\n");
+    assert_eq!(rig.attain(["run", "--json", "-f", "goal.txt"]).exits(5).last()["goal"], "goal.txt");
+}
+
+#[test]
 fn a_run_of_thirty_calls_is_one_turn_and_one_judgement() {
     let calls = (0..30).map(|n| Say::shell(format!("echo {n}")));
     let rig = project(Script::new().agent(calls.chain([fix(), Say::text("Done.")])).judge([met()]).start());
