@@ -15,7 +15,7 @@ mod trust;
 
 pub use env::*;
 pub use error::ConfigError;
-pub use load::{load, load_user, repository_root, trust};
+pub use load::{load, load_user, trust, up_to_repository_root};
 pub use schema::*;
 pub use settings::{goal_settings, save_goal_settings};
 pub use trust::Trusted;

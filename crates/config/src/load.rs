@@ -28,9 +28,10 @@ pub fn trust(dirs: &Dirs, folder: &Path) -> Result<Option<Trusted>, ConfigError>
     Ok(Some(Trusted { path: project.file.path, reasons: project.reasons }))
 }
 
-/// The root of the git repository that holds `folder`. Outside a repository it is the folder itself.
-pub fn repository_root(folder: &Path) -> &Path {
-    folder.ancestors().find(|ancestor| ancestor.join(".git").exists()).unwrap_or(folder)
+/// `folder` and those above it, up to the root of its git repository. Outside a repository it is the folder alone.
+pub fn up_to_repository_root(folder: &Path) -> Vec<&Path> {
+    let levels = folder.ancestors().position(|ancestor| ancestor.join(".git").exists()).unwrap_or(0);
+    folder.ancestors().take(levels + 1).collect()
 }
 
 fn user_layer(dirs: &Dirs) -> Result<Layer, ConfigError> {
@@ -50,8 +51,7 @@ impl Project {
     /// The nearest, from the folder up to its repository's root.
     fn find(dirs: &Dirs, folder: &Path, user: &Layer) -> Result<Option<Self>, ConfigError> {
         let folder = folder.canonicalize().map_err(|cause| ConfigError::Read { path: folder.to_owned(), cause })?;
-        let top = repository_root(&folder);
-        for root in folder.ancestors().take_while(|ancestor| ancestor.starts_with(top)) {
+        for root in up_to_repository_root(&folder) {
             let home = root.join(".attain");
             let Some(file) = Document::read(&home.join("config.json"))? else { continue };
             // ATTAIN_HOME may be this very folder.

@@ -15,8 +15,8 @@ pub(super) struct Instructions {
 
 /// AGENTS.md, else CLAUDE.md, of each folder from the repository's root down to `folder`.
 pub(super) fn find(folder: &Path) -> impl Iterator<Item = Instructions> {
-    let root = attain_config::repository_root(folder);
-    let folders: Vec<_> = folder.ancestors().take_while(|ancestor| ancestor.starts_with(root)).collect();
+    let folders = attain_config::up_to_repository_root(folder);
+    let root = folders[folders.len() - 1];
     let of = move |folder: &Path| ["AGENTS.md", "CLAUDE.md"].iter().find_map(|name| read(&folder.join(name), root));
     folders.into_iter().rev().filter_map(of)
 }

@@ -42,8 +42,7 @@ impl EnvFiles {
     }
 
     fn find(&self, workspace: &Path, now_s: i64) -> Vec<PathBuf> {
-        let root = attain_config::repository_root(workspace);
-        let tops = workspace.ancestors().take_while(|folder| folder.starts_with(root));
+        let tops = attain_config::up_to_repository_root(workspace).into_iter();
         let mut listings: Vec<_> = tops.map(|folder| self.list(folder, usize::MAX, now_s)).collect();
         let (mut level, mut entries) = (vec![listings[0].clone()], 0);
         for _ in 1..MAX_DEPTH {
