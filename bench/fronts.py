@@ -16,6 +16,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from measure import cpu_ms
 from procs import Child
 from scratch import Scratch
 from wire import Json
@@ -65,8 +66,7 @@ class Front(ABC):
         return Child([str(self.place.attain), *args], env, self.place.work, mode, self.screen.add)
 
     def cpu_ms(self) -> float:
-        """Of attain's own process. This is how Linux names another process's clock."""
-        return time.clock_gettime(~self.child.process.pid << 3 | 2) * 1000
+        return cpu_ms(self.child.process.pid)
 
     def close(self) -> None:
         self.child.process.terminate()

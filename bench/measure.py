@@ -55,6 +55,11 @@ def timed(work: Callable[[], object], repeats: int = 21) -> float:
     return statistics.median(once() for _ in range(repeats))
 
 
+def cpu_ms(pid: int) -> float:
+    """So far, without its children's. This is how Linux names another process's clock."""
+    return time.clock_gettime(~pid << 3 | 2) * 1000
+
+
 def three_calls(turn: int) -> list[str]:
     """As in the `work` scenario: 4 KiB each, and something changes."""
     return [f"printf 'turn {turn} call {call} line %044d\\n' {{1..64}}; echo {turn} > state" for call in range(3)]

@@ -8,7 +8,6 @@ from __future__ import annotations
 import argparse
 import functools
 import json
-import os
 import statistics
 import subprocess
 import time
@@ -16,7 +15,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from measure import GOAL, STEP_DONE, fill, overheads, timed, working
+from measure import GOAL, STEP_DONE, cpu_ms, fill, overheads, timed, working
 from provider import Mock
 from scratch import Server, scratch
 from wire import Json, Reply
@@ -77,12 +76,6 @@ INPUTS = {
 }
 
 
-def cpu(server: Server) -> float:
-    """Milliseconds so far, without its children's."""
-    fields = Path(f"/proc/{server.pid}/stat").read_text().rsplit(")", 1)[1].split()
-    return (int(fields[11]) + int(fields[12])) * 1000 / os.sysconf("SC_CLK_TCK")
-
-
 def create(server: Server) -> str:
     return str(json.loads(server.ask("POST", "/api/sessions", {}))["id"])
 
@@ -140,7 +133,7 @@ def measure(attain: Path, case: Input) -> Times:
         pages |= in_browser(server, "start", command=command)
     with scratch(attain, working(case.commands, case.reply).url) as place, place.serve() as server:
         pages |= in_browser(server, "follow", session=create(server), command=command)
-        return times | pages | {"page:   the server's CPU": cpu(server)}
+        return times | pages | {"page:   the server's CPU": cpu_ms(server.pid)}
 
 
 def main() -> None:
