@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 
 use attain_protocol::quantity::show_count;
-use attain_protocol::text::one_line;
+use attain_protocol::text::{lines, one_line};
 use attain_protocol::{Event, GoalStatus, Outcome, Proposal, Record, RunEnd, Seq, SessionId, Timestamp, Update};
 use attain_session::{Attain, Error};
 use tokio::sync::watch;
@@ -182,7 +182,7 @@ fn describe_work((count, paths): &(u64, Vec<String>), commits: usize) -> String 
     let names: Vec<String> = paths.iter().map(|path| one_line(path, 80)).chain(more).collect();
     let files = (*count > 0).then(|| format!("Changed {}: {}", show_count(*count, "file"), names.join(", ")));
     let commits = (commits > 0).then(|| format!("Made {}", show_count(commits as u64, "commit")));
-    files.into_iter().chain(commits).collect::<Vec<_>>().join("\n")
+    lines(files.into_iter().chain(commits))
 }
 
 fn next_step(outcome: Outcome, id: &SessionId) -> String {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use attain_exec::{Command, Finished, Group, OUTPUT_LIMIT, Running, Sandbox};
+use attain_protocol::text::lines;
 use attain_protocol::{Exit, ToolResult, ToolStatus, text};
 
 use crate::read::Content;
@@ -128,10 +129,6 @@ impl Workbench {
         let in_home = Path::new(path).strip_prefix("~").ok().zip(self.sandbox.home());
         in_home.map_or_else(|| self.folder.join(path), |(rest, home)| home.join(rest))
     }
-}
-
-fn lines<const N: usize>(parts: [String; N]) -> String {
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
 fn without_code(error: &io::Error) -> String {
